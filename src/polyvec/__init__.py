@@ -1,0 +1,31 @@
+"""Turn text, images, audio and video into vectors, and put them to work."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from polyvec.core.errors import PolyvecError, UnreadableFile
+    from polyvec.encoders.load import load
+    from polyvec.store.hit import Hit
+    from polyvec.store.store import Store
+
+__all__ = ["Hit", "PolyvecError", "Store", "UnreadableFile", "load"]
+
+# Names are imported on first use, so that `import polyvec` costs nothing.
+_HOMES = {
+    "Hit": "store.hit",
+    "PolyvecError": "core.errors",
+    "Store": "store.store",
+    "UnreadableFile": "core.errors",
+    "load": "encoders.load",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'polyvec' has no attribute {name!r}")
+    return getattr(import_module(f"polyvec.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,24 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+from pathlib import Path
+
+
+class PolyvecError(Exception):
+    """The work could not be done; the message says why and what to do next."""
+
+
+class UsageError(PolyvecError, ValueError):
+    """A setting or argument is wrong, whatever the data."""
+
+
+class UnreadableFile(PolyvecError):
+    """One file, or the rest of it, cannot be read. Other files are not affected."""
+
+    def __init__(self, path: Path, cause: str, passing: bool = False) -> None:
+        super().__init__(path, cause, passing)
+        self.path = path
+        self.cause = cause
+        self.passing = passing  # The cause lies outside the file's content, as a permission does.
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.path}: {self.cause}."

@@ -1,0 +1,20 @@
+"""How long jobs tell the user what they are doing."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeAlias
+
+# Notices are warnings, which Python shows even when a program has not set up logging.
+notice = logging.getLogger("polyvec").warning
+
+# Called with the number of inputs done and the number there are.
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+def silent(done: int, total: int) -> None:
+    """The progress callback that shows nothing."""
+
+
+def count(number: int, noun: str) -> str:
+    """`count(1200, "file")` is "1,200 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

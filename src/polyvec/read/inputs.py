@@ -1,0 +1,83 @@
+"""A command's INPUT, which is a file, a folder or a table, as a list of things to encode."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.progress import count, notice
+from polyvec.read.columns import InputColumns
+from polyvec.read.files import reading
+from polyvec.read.formats import TABLES, format_of
+from polyvec.read.rows import as_text, chosen_tables, find, find_id, find_text, require, row_text
+from polyvec.read.text import read_text
+from polyvec.read.walk import walk
+
+
+@dataclass
+class Inputs:
+    values: list[str] | list[Path]
+    ids: list[str] | None = None
+
+
+def read_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs:
+    """One input for each line of a .txt file, row of a table, or file of a folder; else the file itself.
+
+    `prefer_files` settles a table that has both a `text` and a `file` column.
+    """
+    if not path.exists():
+        raise PolyvecError(f"There is no file or folder {path}.")
+    if path.is_dir():
+        listing = walk(str(path))
+        inputs = Inputs([Path(name) for name in sorted([*listing.files, *listing.closed])])
+    elif format_of(path) in TABLES:
+        with reading(path):
+            inputs = table_inputs(path, columns, prefer_files)
+    elif path.name.lower().removesuffix(".gz").endswith(".txt"):
+        inputs = Inputs(read_lines(path))
+    else:
+        inputs = Inputs([path])
+    if not inputs.values:
+        raise PolyvecError(f"There is nothing in {path}.")
+    return inputs
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines that are not empty."""
+    with reading(path):
+        lines = [line.strip() for line in io.StringIO(read_text(path).rstrip(), newline=None)]
+    if empty := lines.count(""):
+        notice(f"Passed over {count(empty, 'empty line')} in {path}.")
+    return [line for line in lines if line]
+
+
+def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs:
+    tables = chosen_tables(path, columns)
+    if not tables:
+        return Inputs([])
+    if len(tables) > 1:
+        raise UsageError(
+            f"it has the sheets {', '.join(repr(table.sheet) for table in tables)}; give --sheet"
+        )
+    [table] = tables
+    id_place = find_id(table, columns)
+    ids = None if id_place is None else [as_text(row[id_place]) for row in table.rows()]
+    text_place, file_place = find(table.columns, "text"), find(table.columns, "file")
+    if columns.file_column:
+        file_place = require(table.columns, columns.file_column)
+    elif columns.text_column or (text_place is not None and not prefer_files):
+        file_place = None
+    if file_place is not None:
+        return Inputs([path.parent / as_text(row[file_place]) for row in table.rows()], ids)
+
+    places = (
+        [text_place] if text_place is not None and not columns.text_column else find_text(table, columns)[0]
+    )
+    if not places:
+        raise UnreadableFile(path, "none of its columns holds text; give --text-column or --file-column")
+    if text_place is None and not columns.text_column:
+        notice(f"Taking the text from: {', '.join(table.columns[place] for place in places)}.")
+    texts = [row_text(row, places) for row in table.rows()]
+    if empty := texts.count(""):
+        notice(f"Found no text in {count(empty, 'row')}; each gets the vector of an empty text.")
+    return Inputs(texts, ids)

@@ -1,0 +1,38 @@
+"""Pictures and arrays that a program already holds, as items."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from polyvec.core.errors import UsageError
+from polyvec.read.item import Item
+from polyvec.read.pictures import as_shown
+
+
+def items_in_memory(source: Any) -> Iterable[Item]:
+    if isinstance(source, Image.Image):
+        return [Item("picture", as_shown(source))]
+    if not isinstance(source, np.ndarray):
+        raise UsageError(f"An input is a string, a Path, a PIL picture or an array, not {source!r:.60}.")
+    if not source.size or source.dtype.kind not in "buif" or not np.isfinite(source).all():
+        raise UsageError("An array to encode must hold finite numbers, and at least one.")
+    if source.ndim == 1:
+        from polyvec.read.media import windows
+
+        full_scale = np.iinfo(source.dtype).max + 1 if source.dtype.kind == "i" else 1
+        return windows([(source / full_scale).astype(np.float32)])
+    if source.ndim > 3 or source.ndim == 0 or (source.ndim == 3 and source.shape[2] not in (1, 3, 4)):
+        raise UsageError(f"A picture is (height, width) or (height, width, 1, 3 or 4), not {source.shape}.")
+    white = 65535 if source.dtype == np.uint16 else 1 if source.dtype.kind in "bf" else 255
+    if source.min() < -0.01 * white or source.max() > 1.01 * white:
+        raise UsageError(
+            f"A {source.dtype} picture runs from 0 to {white}, not {source.min()} to {source.max()}."
+        )
+    pixels = (
+        source if source.dtype == np.uint8 else np.rint(source * (255 / white)).clip(0, 255).astype(np.uint8)
+    )
+    return [
+        Item("picture", as_shown(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)))
+    ]

@@ -1,0 +1,113 @@
+"""Table rows as items: which columns are the text, which is the id, and which are fields."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.errors import UnreadableFile, UsageError
+from polyvec.read.columns import Columns
+from polyvec.read.item import Item
+from polyvec.read.tables import Table, is_blank, read_tables
+
+ID_NAME = re.compile(r"(?i:.*[_ -]id)|.*[a-z]I[dD]")  # doc_id, Ticket ID, userId
+WORD = re.compile(r"(?<![\w-])[^\W\d_]{2}")
+NOT_WORDS = {"true", "false", "yes", "no", "na", "n/a", "nan", "null", "none"}
+NOT_TEXT_COLUMNS = {"label", "file", "split"}
+PROSE_WORDS = 2.5  # the mean number of words in a cell, above which a column is prose and not a category
+
+
+def chosen_tables(path: Path, columns: Columns) -> list[Table]:
+    tables = read_tables(path, columns.names())
+    if columns.sheet is None or not tables or tables[0].sheet is None:
+        return tables
+    sheets = [table.sheet or "" for table in tables]
+    return [tables[require(sheets, columns.sheet, "sheet")]]
+
+
+def find_id(table: Table, columns: Columns) -> int | None:
+    if columns.id_column:
+        return require(table.columns, columns.id_column)
+    if (place := find(table.columns, "id")) is not None:
+        return place
+    return 0 if ID_NAME.fullmatch(table.columns[0]) else None
+
+
+def find_text(table: Table, columns: Columns) -> tuple[list[int], list[int]]:
+    """The columns that make a row's text, and those of them that are not also kept as fields."""
+    if columns.text_column:
+        named = [require(table.columns, name) for name in columns.text_column]
+        return named, named
+    words, id_place = mean_words(table), find_id(table, columns)
+    wordy = [
+        place
+        for place, name in enumerate(table.columns)
+        if words[place] and place != id_place and name.casefold() not in NOT_TEXT_COLUMNS
+    ]
+    prose = [place for place in wordy if words[place] > PROSE_WORDS]
+    if (main := find(table.columns, "text")) is not None:
+        prose = sorted({main, *prose})
+        return prose, prose
+    return wordy, prose
+
+
+def find(names: list[str], name: str) -> int | None:
+    for written, wanted in ((names, name), ([n.casefold() for n in names], name.strip().casefold())):
+        if wanted in written:
+            return written.index(wanted)
+    return None
+
+
+def require(names: list[str], name: str, noun: str = "column") -> int:
+    if (place := find(names, name)) is None:
+        raise UsageError(f"it has no {noun} {name!r}, only {', '.join(map(repr, names))}")
+    return place
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return " ".join(map(as_text, cell.values() if isinstance(cell, dict) else cell))
+    return "" if cell is None else str(cell).strip().replace("\r\n", "\n")
+
+
+def mean_words(table: Table) -> list[float]:
+    """For each column, the mean number of words in the cells that have any."""
+    words, cells = [0.0] * len(table.columns), [0] * len(table.columns)
+    for row in table.rows():
+        for place, cell in enumerate(row):
+            if cells[place] < 1000 and WORD.search(text := as_text(cell)) and text.lower() not in NOT_WORDS:
+                cells[place] += 1
+                # Chinese and Japanese put no spaces between their words.
+                words[place] += len(text.split()) + sum(letter >= "\u3040" for letter in text[:40]) / 2
+    return [total / max(number, 1) for total, number in zip(words, cells, strict=True)]
+
+
+def row_text(row: Sequence[Any], places: list[int]) -> str:
+    return "\n".join(filter(None, (as_text(row[place]) for place in places)))
+
+
+def read_rows(path: Path, columns: Columns) -> Iterator[Item]:
+    """One item for each row that has text, from every sheet."""
+    tables = chosen_tables(path, columns)
+    number = 0
+    refusals = []
+    for table in tables:
+        try:
+            id_place, (text_places, only_text) = find_id(table, columns), find_text(table, columns)
+        except UsageError as error:
+            refusals.append(f"sheet {table.sheet!r}: {error}" if len(tables) > 1 else str(error))
+            continue
+        kept = [
+            (place, name) for place, name in enumerate(table.columns) if place not in (id_place, *only_text)
+        ]
+        for row in table.rows():
+            number += 1
+            if text := row_text(row, text_places):
+                fields = {name: row[place] for place, name in kept if not is_blank(row[place])}
+                fields |= {"sheet": table.sheet} if len(tables) > 1 and "sheet" not in fields else {}
+                name = as_text(row[id_place]) if id_place is not None else ""
+                yield Item(
+                    "text", text, id=name or str(number), row=number, start_char=0, fields=fields or None
+                )
+    if refusals:
+        raise UnreadableFile(path, "; ".join(refusals))

@@ -1,0 +1,129 @@
+"""A pretrained model's files: finding them, downloading them once, and telling one model from another."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.catalogue import look_up
+from polyvec.core.errors import PolyvecError
+from polyvec.core.progress import notice
+
+HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+# At the top, or in a sentence-transformers module's folder. Never Python files.
+DESCRIPTIONS = re.compile(r"(\d+_\w+/)?[^/]+\.(json|txt|model)")
+WEIGHTS = re.compile(r"(\d+_\w+/)?(model|pytorch_model)(-\d+-of-\d+)?\.(safetensors|bin)")
+FINGERPRINT_BLOCKS = 1024
+
+
+@dataclass
+class ModelFiles:
+    name: str  # a Hugging Face id, or the absolute path of a folder
+    revision: str | None
+    folder: Path
+
+    def json(self, name: str | Path, default: Any = None) -> Any:
+        path = self.folder / name
+        if default is not None and not path.exists():
+            return default
+        try:
+            return json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise PolyvecError(f"{self.name} is not a whole model: cannot read {path} ({error}).") from error
+
+    @cached_property
+    def network_folder(self) -> Path:
+        modules = self.json("modules.json", [])
+        return self.folder / modules[0]["path"] if modules else self.folder
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self.json(self.network_folder / "config.json")
+
+    @property
+    def weights(self) -> Path:
+        return self.network_folder / "model.safetensors"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the small files, and of 1,024 evenly spaced kilobytes of each large one."""
+        digest = hashlib.sha256()
+        paths = [*self.folder.glob("*"), *self.folder.glob("[0-9]*/*")]
+        for name in sorted(needed([path.relative_to(self.folder).as_posix() for path in paths])):
+            size = (self.folder / name).stat().st_size
+            digest.update(f"{name} {size}".encode())
+            with (self.folder / name).open("rb") as file:
+                for offset in range(0, size, max(1024, size // FINGERPRINT_BLOCKS)):
+                    file.seek(offset)
+                    digest.update(file.read(1024))
+        return digest.hexdigest()[:16]
+
+
+def needed(names: list[str]) -> list[str]:
+    weights = [name for name in names if WEIGHTS.fullmatch(name)]
+    safe_folders = {os.path.dirname(name) for name in weights if name.endswith(".safetensors")}
+    weights = [n for n in weights if n.endswith(".safetensors") or os.path.dirname(n) not in safe_folders]
+    return [name for name in names if DESCRIPTIONS.fullmatch(name)] + weights
+
+
+def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
+    """Find a catalogue name, a folder or a Hugging Face id. The network is used only for missing files."""
+    entry, folder = look_up(str(model)), Path(model).expanduser()
+    if entry and isinstance(model, str):
+        model, revision = entry.source, revision or entry.revision
+    elif folder.is_dir() and revision is None:
+        return ModelFiles(str(folder.resolve()), None, folder.resolve())
+    if not isinstance(model, str) or not HUB_ID.fullmatch(model):
+        raise PolyvecError(
+            f"There is no model folder {model}. `polyvec models` lists the models known by name."
+        )
+    folder = downloaded(model, revision) or download(model, revision)
+    return ModelFiles(model, folder.name, folder)
+
+
+def downloaded(source: str, revision: str | None) -> Path | None:
+    """The model's folder in the Hugging Face cache, if every file we need is there."""
+    import huggingface_hub as hub
+
+    try:
+        names = needed([file.path for file in hub.get_cached_repo_tree(source, revision=revision)])
+    except hub.errors.CachedRepoTreeNotFoundError:
+        return None
+    found = [hub.try_to_load_from_cache(source, name, revision=revision) for name in names]
+    if not names or not all(isinstance(path, str) for path in found):
+        return None
+    return Path(str(found[-1])).parents[names[-1].count("/")]
+
+
+def download(source: str, revision: str | None) -> Path:
+    import huggingface_hub as hub
+
+    try:
+        files = {
+            file.path: getattr(file, "size", 0)
+            for file in hub.list_repo_tree(source, recursive=True, revision=revision)
+        }
+        names = needed(list(files))
+        if not any(WEIGHTS.fullmatch(name) for name in names):
+            raise PolyvecError(f"{source} has no weights in a format that transformers or timm reads.")
+        megabytes = sum(files[name] for name in names) / 1e6
+        notice(f"Downloading {source} ({megabytes:,.0f} MB) from Hugging Face; after this it works offline.")
+        return Path(str(hub.snapshot_download(source, revision=revision, allow_patterns=names)))
+    except PolyvecError:
+        raise
+    except Exception as error:
+        # Another library may have cached it. Without one of these files we could not tell that its
+        # pooling or preprocessing came too.
+        for name in ("modules.json", "preprocessor_config.json"):
+            path = hub.try_to_load_from_cache(source, name, revision=revision)
+            if isinstance(path, str) and any(map(WEIGHTS.fullmatch, os.listdir(Path(path).parent))):
+                return Path(path).parent
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise PolyvecError(
+            f"Could not download the model {source} ({reason}). Check its name (see `polyvec models`), "
+            "the connection and the free disk space, or give the folder of a model you already have."
+        ) from error

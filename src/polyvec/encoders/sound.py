@@ -1,0 +1,59 @@
+"""Sound models from transformers, such as wav2vec 2.0."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from polyvec.core.arrays import SAMPLE_RATE, Matrix, Wave
+from polyvec.core.errors import PolyvecError
+from polyvec.encoders.pretrained import Pretrained
+from polyvec.nets.borrowed import from_transformers, transformers_network
+
+
+class Phrase(NamedTuple):
+    start: float  # seconds
+    end: float
+    text: str
+
+
+@dataclass
+class Heard:
+    """What a model made of a wave: a vector for each of its equal stretches, and any words."""
+
+    vectors: Matrix
+    phrases: list[Phrase] = field(default_factory=list)
+
+
+class SoundEncoder(Pretrained):
+    """The mean of the model's last states. It gives no words."""
+
+    takes = frozenset({"sound"})
+
+    @cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        extractor = from_transformers("AutoFeatureExtractor", self.files.folder)
+        if extractor.sampling_rate != SAMPLE_RATE:
+            raise PolyvecError(
+                f"{self.model} takes sound at {extractor.sampling_rate} Hz, not {SAMPLE_RATE}."
+            )
+        return extractor, transformers_network(self.files.folder, self.runtime)
+
+    def encode_sounds(self, waves: Sequence[Wave]) -> Matrix:
+        extractor, network = self._parts
+
+        def forward(wave: Wave) -> Tensor:
+            wave = np.pad(
+                wave, (0, max(0, SAMPLE_RATE // 10 - len(wave)))
+            )  # longer than any first convolution
+            features = extractor(wave, sampling_rate=SAMPLE_RATE, return_tensors="pt")
+            return network(**features.to(self.runtime.device)).last_hidden_state.mean(1)
+
+        return self._run(forward, waves)
+
+    def listen(self, waves: Sequence[Wave]) -> list[Heard]:
+        """Describe waves of at most 30 s."""
+        return [Heard(vector[None]) for vector in self.encode_sounds(waves)]

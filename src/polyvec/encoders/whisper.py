@@ -1,0 +1,170 @@
+"""Whisper, for a recording's words and for a vector of how it sounds."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from polyvec.audio.spectra import mel_bank, spectrogram
+from polyvec.core.arrays import SAMPLE_RATE, Matrix, Wave
+from polyvec.core.parallel import batches
+from polyvec.encoders.base import check_finite
+from polyvec.encoders.sound import Heard, Phrase, SoundEncoder
+from polyvec.nets import voice, whisper
+from polyvec.nets.weights import Weights
+from polyvec.nets.whisper_search import Reading, Vocabulary, decode
+from polyvec.read.files import read_file
+
+FRAMES, WINDOW, HOP = 3000, 400, 160
+STRETCH = 10  # seconds of sound behind one vector, at most
+MOST_AT_ONCE = 8  # windows in a decoder batch
+
+# Barks and sneezes pass for a voice briefly, so a brief voice counts only if Whisper is sure of the words.
+VOICE, CLEAR_VOICE = 0.5, 0.95  # the detector's probabilities
+LEAST_VOICE = 0.12  # seconds, in each phrase
+BRIEF = 1.0  # seconds of clear voice in a window
+UNSURE, NO_SPEECH = -1.0, 0.6  # a mean log-probability, and Whisper's own doubt; both from its paper
+LEFT_OVER = 1.0  # seconds of speech after the last phrase that earn a second pass
+MOST_PASSES = 4
+
+
+class Analysis(NamedTuple):
+    vectors: Matrix
+    states: Tensor
+    voice: np.ndarray  # the probability of one, for each 32 ms
+
+    def voiced(self, start: float = 0, end: float = 30, probability: float = VOICE) -> float:
+        """The seconds of voice between two times."""
+        frames = SAMPLE_RATE / voice.FRAME
+        return float(
+            (self.voice[max(0, int(start * frames)) : math.ceil(end * frames)] > probability).sum() / frames
+        )
+
+
+class WhisperEncoder(SoundEncoder):
+    """Left alone, Whisper makes up words for noise. Here it writes only where a voice detector hears one."""
+
+    def _weights(self) -> Weights:
+        return Weights(self.files.weights, self.runtime, "model.")
+
+    @cached_property
+    def _encoder(self) -> whisper.WhisperEncoder:
+        return whisper.WhisperEncoder(self._weights(), self.files.config)
+
+    @cached_property
+    def _decoder(self) -> whisper.WhisperDecoder:
+        return whisper.WhisperDecoder(self._weights(), self.files.config)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.files.json("generation_config.json"))
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_file(str(self.files.folder / "tokenizer.json"))
+
+    @cached_property
+    def _detector(self) -> voice.VoiceDetector:
+        return voice.VoiceDetector()
+
+    def log_mel(self, wave: Wave) -> Tensor:
+        """Whisper's input (3000, bands): the wave padded to 30 s, over a range of 80 dB."""
+        power = torch.from_numpy(spectrogram(np.pad(wave, (0, WINDOW))[: FRAMES * HOP], WINDOW, HOP)[:FRAMES])
+        bands = power @ torch.from_numpy(mel_bank(WINDOW, self.files.config["num_mel_bins"]))
+        levels = torch.nn.functional.pad(bands, (0, 0, 0, FRAMES - len(bands))).clamp(min=1e-10).log10()
+        return (levels.clamp(min=levels.max() - 8) + 4) / 4
+
+    @cached_property
+    def _hiss(self) -> Tensor:
+        """The state for faint white noise. All sounds share most of it, so it is taken as the origin."""
+        wave = np.random.RandomState(0).normal(0, 0.02, STRETCH * SAMPLE_RATE).astype(np.float32)
+        encoder = self._encoder
+        [states] = self.runtime.map(lambda wave: encoder(self.log_mel(wave), whole=False)[0], [wave])
+        return states[: STRETCH * whisper.STATES_PER_SECOND].mean(0)
+
+    def _describe(self, states: Tensor, wave: Wave, hiss: Tensor) -> Matrix:
+        """The mean state of each stretch. The middle block knows sounds best; later ones attend to words."""
+        seconds = len(wave) / SAMPLE_RATE
+        heard = states[: math.ceil(seconds * whisper.STATES_PER_SECOND)]
+        means = torch.stack([part.mean(0) for part in heard.tensor_split(math.ceil(seconds / STRETCH))])
+        return check_finite((means - hiss).cpu().numpy(), self.model)
+
+    def encode_sounds(self, waves: Sequence[Wave]) -> Matrix:
+        encoder, hiss = self._encoder, self._hiss
+
+        def describe(wave: Wave) -> Matrix:
+            return self._describe(encoder(self.log_mel(wave), whole=False)[0], wave, hiss).mean(0)
+
+        return np.stack(self.runtime.map(describe, waves))
+
+    def listen(self, waves: Sequence[Wave], passes: int = MOST_PASSES) -> list[Heard]:
+        encoder, detector, hiss = self._encoder, self._detector, self._hiss
+
+        def analyse(wave: Wave) -> Analysis:
+            middle, states = encoder(self.log_mel(wave))
+            return Analysis(
+                self._describe(middle, wave, hiss), states, detector(torch.from_numpy(wave)).numpy()
+            )
+
+        analyses = self.runtime.map(analyse, waves)
+        heard = [Heard(analysis.vectors) for analysis in analyses]
+        voiced = [n for n, analysis in enumerate(analyses) if analysis.voiced(probability=CLEAR_VOICE)]
+        unfinished = {}
+        for n, reading in zip(voiced, self._read([analyses[n].states for n in voiced]), strict=True):
+            heard[n].phrases, reached = self._phrases(reading, analyses[n], len(waves[n]) / SAMPLE_RATE)
+            if passes > 1 and reached and analyses[n].voiced(reached) >= LEFT_OVER:
+                unfinished[n] = reached
+        if unfinished:  # Whisper often stops at the last full sentence, and expects to be asked again
+            rests = [waves[n][round(reached * SAMPLE_RATE) :] for n, reached in unfinished.items()]
+            for (n, reached), rest in zip(unfinished.items(), self.listen(rests, passes - 1), strict=True):
+                heard[n].phrases += [
+                    Phrase(start + reached, end + reached, text) for start, end, text in rest.phrases
+                ]
+        return heard
+
+    def _read(self, states: list[Tensor]) -> list[Reading]:
+        if not states:
+            return []
+        decoder, vocabulary = self._decoder, self._vocabulary
+        size = (
+            min(MOST_AT_ONCE, math.ceil(len(states) / self.runtime.threads))
+            if self.runtime.on_cpu
+            else len(states)
+        )
+        groups = list(batches(states, lambda _: 1, size))
+        readings = self.runtime.map(lambda group: decode(decoder, vocabulary, torch.stack(group)), groups)
+        return [reading for group in readings for reading in group]
+
+    def _phrases(self, reading: Reading, analysis: Analysis, seconds: float) -> tuple[list[Phrase], float]:
+        """The phrases worth believing, and the time up to which the window has been dealt with."""
+        doubtful = analysis.voiced(probability=CLEAR_VOICE) < BRIEF or reading.no_speech > NO_SPEECH
+        phrases, reached = [], 0.0
+        for segment in reading.segments:
+            text = self._tokenizer.decode(segment.tokens).strip()
+            if not text:
+                continue
+            if segment.end is None and reading.looped and reached:
+                break  # a fresh start from here seldom loops again
+            reached = min(segment.end or seconds, seconds)
+            if doubtful and segment.log_probability < UNSURE * len(segment.tokens):
+                continue
+            if analysis.voiced(segment.start - 0.5, reached + 0.5) >= LEAST_VOICE and any(
+                map(str.isalnum, text)
+            ):
+                phrases.append(Phrase(min(segment.start, reached), reached, text))
+        return phrases, reached
+
+    def transcribe(self, path: str | Path) -> list[Phrase]:
+        """What is said in a sound or video file, in the language spoken."""
+        phrases = []
+        for items in batches(read_file(Path(path).expanduser(), {"sound"}), lambda _: 1, 2 * MOST_AT_ONCE):
+            for item, heard in zip(items, self.listen([item.content for item in items]), strict=True):
+                at = item.start_seconds or 0.0
+                phrases += [Phrase(start + at, end + at, text) for start, end, text in heard.phrases]
+        return phrases

@@ -1,0 +1,1 @@
+"""PyTorch blocks, and the networks made of them."""

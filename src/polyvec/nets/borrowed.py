@@ -1,0 +1,67 @@
+"""Networks that transformers or timm build, with our linear layers put inside."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from polyvec.core.errors import PolyvecError
+from polyvec.nets.linear import Linear
+from polyvec.nets.runtime import Runtime
+
+UNUSED = ("pooler.", "masked_spec_embed", "mask_token")  # often absent from a checkpoint, and never read
+
+
+@contextmanager
+def quietly() -> Iterator[Any]:
+    """The transformers module, without its progress bars and loading reports."""
+    import transformers
+
+    logging = transformers.utils.logging
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield transformers
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def from_transformers(auto_class: str, folder: Path, **options: Any) -> Any:
+    with quietly() as transformers:
+        loader = getattr(transformers, auto_class)
+        return loader.from_pretrained(folder, trust_remote_code=False, local_files_only=True, **options)
+
+
+def transformers_network(folder: Path, runtime: Runtime) -> Any:
+    # Models in T5's family are saved for embedding without their decoder.
+    is_t5 = "t5" in from_transformers("AutoConfig", folder).model_type
+    auto_class = "AutoModelForTextEncoding" if is_t5 else "AutoModel"
+    network, report = from_transformers(auto_class, folder, dtype=torch.float32, output_loading_info=True)
+    if missing := sorted(name for name in report["missing_keys"] if not any(part in name for part in UNUSED)):
+        raise PolyvecError(
+            f"The model in {folder} has no weights for {missing[0]}; its vectors would be random."
+        )
+    if any(name.startswith("pooler.") for name in report["missing_keys"]):
+        network.pooler = None
+    return accelerate(network, runtime)
+
+
+def accelerate(network: nn.Module, runtime: Runtime) -> Any:
+    """Run the linear layers at the runtime's precision. The rest, where rounding adds up, stays float32."""
+    network = network.eval().requires_grad_(False).to(runtime.device)
+    for module in network.modules():
+        if type(module) is nn.Linear:
+            fast = Linear(module.weight, module.bias, runtime)
+
+            def forward(input: Tensor, fast: Linear = fast) -> Tensor:
+                return fast(input).to(input.dtype)
+
+            # The module itself stays, because some networks read its weight.
+            module.forward = forward  # type: ignore[method-assign]
+    return network

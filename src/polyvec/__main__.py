@@ -1,0 +1,3 @@
+from polyvec.cli.app import main
+
+main()

@@ -1,0 +1,209 @@
+"""The commands. Each imports the library when it runs, so that --help answers at once."""
+
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, CycloptsError, Parameter
+
+from polyvec.cli import show
+from polyvec.cli.options import as_options
+from polyvec.core.catalogue import CATALOGUE
+from polyvec.core.compute import Compute
+from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.read.columns import Columns, InputColumns
+from polyvec.read.item import Kind
+
+app = App(
+    name="polyvec",
+    help="Turn text, images, audio and video into vectors, and search them.",
+    default_parameter=Parameter(negative=()),
+    help_format="plaintext",
+    result_action="return_value",
+)
+
+StorePath = Annotated[
+    Path | None, Parameter(help="The store's folder; by default $POLYVEC_STORE, else .polyvec.")
+]
+Json = Annotated[bool, Parameter(help="Print JSON Lines.", show_default=False)]
+Output = Annotated[Path, Parameter(alias="-o", help="A .npy or .parquet file.")]
+ComputeOptions: Any = as_options(Compute, "Hardware")
+TableOptions: Any = as_options(Columns, "Tables")
+InputOptions: Any = as_options(InputColumns, "Tables")
+
+
+def open_store(path: Path | None, compute: Compute | None = None) -> Any:
+    from polyvec.store.store import Store
+
+    return Store(path, **(compute or Compute()).get_params())
+
+
+@app.command(sort_key=1)
+def index(
+    *paths: Path,
+    store: StorePath = None,
+    text_model: str | None = None,
+    image_model: str | None = None,
+    audio_model: str | None = None,
+    prune: bool = False,
+    json: Json = False,
+    columns: TableOptions = None,
+    compute: ComputeOptions = None,
+) -> None:
+    """Add files and folders to the store, or bring it up to date.
+
+    Parameters
+    ----------
+    paths
+        Files and folders; with none, all that the store was ever given.
+    text_model
+        The model for text and transcripts: a name from `polyvec models`, a Hugging Face id or a folder.
+    image_model
+        The model for pictures and video frames.
+    audio_model
+        The model for speech and sound.
+    prune
+        Also remove the files of a path that is missing or empty.
+    """
+    models = {"text_model": text_model, "image_model": image_model, "audio_model": audio_model}
+    with show.progress_bar("Indexing") as progress:
+        summary = open_store(store, compute).index(
+            *paths, prune=prune, progress=progress, **models, **(columns or Columns()).get_params()
+        )
+    show.json_line(asdict(summary)) if json else show.summary(summary)
+
+
+@app.command(sort_key=2)
+def search(
+    *query: str,
+    like: Path | None = None,
+    queries: Path | None = None,
+    k: Annotated[int, Parameter(name="-k")] = 10,
+    kind: Kind | None = None,
+    under: Path | None = None,
+    store: StorePath = None,
+    json: Json = False,
+    compute: ComputeOptions = None,
+) -> None:
+    """Find files and table rows by words, or by example.
+
+    Parameters
+    ----------
+    query
+        What to look for.
+    like
+        Find things like this file.
+    queries
+        A file with one query on each line.
+    k
+        How many hits to show.
+    kind
+        Only files of this kind.
+    under
+        Only files under this folder.
+    """
+    from polyvec.read.inputs import read_lines
+
+    if bool(query) + (like is not None) + (queries is not None) != 1:
+        raise UsageError("Give one of: words to search for, --like FILE, or --queries FILE.")
+    opened, options = open_store(store, compute), {"k": k, "kind": kind, "under": under}
+    if like:
+        results = [opened.search(like=like, **options)]
+    else:
+        results = opened.search_many(read_lines(queries) if queries else [" ".join(query)], **options)
+    for hits in results:
+        if json:
+            for hit in hits:
+                show.json_line(hit.to_json())
+        else:
+            show.hits(hits, heading=queries is not None)
+
+
+@app.command(sort_key=3)
+def status(*, store: StorePath = None, json: Json = False) -> None:
+    """Show what the store holds, and what was skipped and why."""
+    found = open_store(store).status()
+    show.json_line(asdict(found)) if json else show.status(found)
+
+
+@app.command(sort_key=4)
+def embed(
+    input: Path,
+    /,
+    *,
+    output: Output,
+    model: str | None = None,
+    json: Json = False,
+    columns: InputOptions = None,
+    compute: ComputeOptions = None,
+) -> None:
+    """Write one vector for each input, in order.
+
+    Parameters
+    ----------
+    input
+        A .txt file (a text on each line), a table, a folder (an input in each file) or any one file.
+    model
+        A name from `polyvec models`, a Hugging Face id or a folder; by default, the one for the input's kind.
+    """
+    from polyvec.encoders.embed import embed
+
+    with show.progress_bar("Encoding") as progress:
+        done = embed(input, output, model, columns or InputColumns(), compute or Compute(), progress)
+    show.json_line(asdict(done)) if json else show.embedded(done, output)
+
+
+@app.command(sort_key=5)
+def export(
+    store: StorePath = None,
+    *,
+    output: Output,
+    space: Literal["text", "picture", "sound"] | None = None,
+    json: Json = False,
+) -> None:
+    """Write a store's items and vectors for other programs.
+
+    Parameters
+    ----------
+    space
+        Only the vectors of this space; a .npy file holds just one.
+    """
+    rows = open_store(store).export(output, space=space)
+    show.json_line({"rows": rows}) if json else show.exported(rows, output)
+
+
+@app.command(sort_key=6)
+def models(*, json: Json = False) -> None:
+    """List the models known by name."""
+    if json:
+        for entry in CATALOGUE:
+            show.json_line(asdict(entry))
+    else:
+        show.catalogue(CATALOGUE)
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line, and give its exit status."""
+    try:
+        with show.notices():
+            app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (UsageError, CycloptsError) as error:
+        show.error(error)
+        return 2
+    except BrokenPipeError:  # as in `polyvec search ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (PolyvecError, OSError) as error:
+        show.error(error)
+        return 1
+    except KeyboardInterrupt:
+        show.error("Interrupted.")
+        return 130
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

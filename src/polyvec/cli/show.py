@@ -1,0 +1,167 @@
+"""What the commands print. Results go to standard output, and everything else to standard error."""
+
+import json
+import logging
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from polyvec.core.catalogue import Entry
+from polyvec.core.progress import Progress, count
+
+if TYPE_CHECKING:
+    from polyvec.encoders.embed import Embedded
+    from polyvec.store.hit import Hit
+    from polyvec.store.indexing import Summary
+    from polyvec.store.store import Status
+
+CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+SNIPPET = 180  # characters
+MOST_LISTED = 10
+
+
+def say(text: object = "", stream: Any = None) -> None:
+    """Print a line. Names and contents of files must not be able to steer the terminal."""
+    stream = stream or sys.stdout
+    line = CONTROLS.sub("?", str(text))
+    print(line.encode(stream.encoding or "utf-8", "replace").decode(stream.encoding or "utf-8"), file=stream)
+
+
+def error(problem: object) -> None:
+    say(f"polyvec: {problem}", sys.stderr)
+
+
+def json_line(value: Mapping[str, Any]) -> None:
+    print(json.dumps(value))
+
+
+@contextmanager
+def notices() -> Iterator[None]:
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say(record.getMessage(), sys.stderr)
+
+    logger, handler = logging.getLogger("polyvec"), Handler()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """A bar on a terminal. It appears with the first report, below any download's own bar."""
+    with ExitStack() as stack:
+
+        @cache
+        def started() -> tuple[Any, Any]:
+            from rich import console, progress
+
+            columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+            bar = progress.Progress(
+                *columns, console=console.Console(stderr=True), transient=True, refresh_per_second=2
+            )
+            return stack.enter_context(bar), bar.add_task(title)
+
+        def report(done: int, total: int) -> None:
+            if on_terminal:
+                bar, task = started()
+                bar.update(task, completed=done, total=total)
+
+        on_terminal = sys.stderr.isatty()
+        yield report
+
+
+def short(path: str | Path) -> str:
+    """Relative to the working folder, if it lies under it."""
+    return str(path).removeprefix(os.getcwd() + os.sep)
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+
+
+def snippet(text: str, query: str) -> str:
+    """The stretch of a passage that holds most of the query's words."""
+    text = " ".join(text.split())
+    stems = {re.escape(word[:6]) for word in re.findall(r"\w{4,}|\w*\d\w*", query)}
+    found = list(re.finditer(rf"\b({'|'.join(stems)})", text, re.IGNORECASE)) if stems else []
+
+    def words_from(start: int) -> int:
+        return len({match[0].lower() for match in found if start <= match.start() < start + SNIPPET - 10})
+
+    start = max([0, *(text.rfind(" ", 0, max(0, match.start() - 30)) + 1 for match in found)], key=words_from)
+    end = start + SNIPPET
+    shown = text[start:] if end >= len(text) else text[start:end].rsplit(" ", 1)[0] + " ..."
+    return "... " * (start > 0) + shown
+
+
+def hits(found: Sequence["Hit"], heading: bool) -> None:
+    if not found:
+        say("Nothing found.", sys.stderr)
+    elif heading:
+        say(f"\n{found[0].query}")
+    for hit in found:
+        place = [f"row {hit.id}"] * (hit.id is not None) + [f"page {hit.page}"] * (hit.page is not None)
+        if hit.start_seconds is not None:
+            place.append(f"{hit.match} at {clock(hit.start_seconds)}")
+        say(f"{hit.rank:>2}. {hit.score:.2f}  {'  '.join([short(hit.path), *place])}")
+        if hit.text:
+            say(f"          {snippet(hit.text, hit.query)}")
+
+
+def problems(heading: str, causes: Mapping[str, str], most: int | None = None) -> None:
+    if causes:
+        say(f"{heading} {count(len(causes), 'file')}:")
+        for path, cause in list(causes.items())[:most]:
+            say(f"  {short(path)}: {cause}")
+        if most and len(causes) > most:
+            say(f"  and {len(causes) - most:,} more")
+
+
+def summary(done: "Summary") -> None:
+    counts = {"encoded": done.encoded, "moved or copied": done.reused, "unchanged": done.unchanged}
+    parts = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
+    removed = f" Removed {done.removed:,}." * bool(done.removed)
+    say(f"Indexed {count(sum(counts.values()), 'file')}{f': {parts}' * bool(parts)}.{removed}")
+    problems("Skipped", done.skipped, MOST_LISTED)
+    problems("Could read only a part of", done.partly_read, MOST_LISTED)
+    if max(len(done.skipped), len(done.partly_read)) > MOST_LISTED:
+        say("`polyvec status` lists them all.")
+
+
+def status(found: "Status") -> None:
+    kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.files.items())
+    say(f"Store    {found.path} ({found.bytes / 1e6:,.1f} MB, format {found.format})")
+    for root in found.roots:
+        say(f"Root     {root}{'' if os.path.exists(root) else ' (missing)'}")
+    say(f"Files    {kinds or 'none'}")
+    for space in found.spaces:
+        search = ", approximate index" * space["approximate"]
+        say(
+            f"{space['modality'].title():8} {count(space['vectors'], 'vector')} from {space['model']}{search}"
+        )
+    problems("Skipped", found.skipped)
+    problems("Could read only a part of", found.partly_read)
+
+
+def embedded(done: "Embedded", output: Path) -> None:
+    say(f"Read {count(done.rows, 'input')}; wrote {done.dim} numbers for each to {output} ({done.model}).")
+    problems("Wrote nulls for", done.unreadable, MOST_LISTED)
+
+
+def exported(rows: int, output: Path) -> None:
+    say(f"Wrote {count(rows, 'item')} to {output}.")
+
+
+def catalogue(entries: Sequence[Entry]) -> None:
+    for entry in entries:
+        say(f"{entry.name:20} {entry.about}")
+        say(f"{'':20} {entry.source}: {entry.dim} numbers, {entry.megabytes:,} MB, {entry.licence}")

@@ -1,0 +1,110 @@
+"""The encoders behind a store's vector spaces, each loaded when it is first needed."""
+
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.catalogue import DEFAULTS, MULTILINGUAL, look_up
+from polyvec.core.compute import Compute
+from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.encoders.files import locate
+from polyvec.encoders.load import load
+from polyvec.read.item import Modality
+from polyvec.store.calibration import measure_anchors
+from polyvec.store.manifest import Manifest, Space, column_for
+from polyvec.store.table import Table
+
+
+class Encoders:
+    """Loaded models, by fingerprint."""
+
+    def __init__(self, compute: Compute) -> None:
+        self.compute = compute
+        self._loaded: dict[str, Any] = {}
+
+    def named(self, model: str, revision: str | None = None) -> Any:
+        encoder = load(model, revision=revision, **self.compute.get_params())
+        return self._loaded.setdefault(encoder.files.fingerprint, encoder)
+
+    def of(self, space: Space) -> Any:
+        if space.fingerprint not in self._loaded:
+            self.named(space.model, space.revision)
+        if space.fingerprint not in self._loaded:
+            raise PolyvecError(
+                f"The model {space.model} has changed since it made this store's vectors. "
+                "Run `polyvec index` to encode the files again."
+            )
+        return self._loaded[space.fingerprint]
+
+
+class Spaces:
+    """A writer's view: which space new vectors of each modality go in."""
+
+    def __init__(self, store: Path, manifest: Manifest, table: Table, encoders: Encoders) -> None:
+        self._store, self.manifest, self._table, self.encoders = store, manifest, table, encoders
+        self._ready: dict[Modality, tuple[str, Any]] = {}
+        self._lock = threading.Lock()  # reading threads ask for the picture encoder
+
+    def choose(self, modality: Modality, model: str | Path | None) -> None:
+        """Take the model the user names. With none, notice if a model's folder now holds another model."""
+        column = self.manifest.current.get(modality)
+        space = self.manifest.space(column) if column else None
+        entry = look_up(model) if isinstance(model, str) else None
+        if model is None:
+            if space and space.revision is None and os.path.isdir(space.model):
+                self._enter(modality, space.model)
+            return
+        if entry and modality not in entry.takes:
+            raise UsageError(f"{model} cannot encode {modality}; it takes {' and '.join(entry.takes)}.")
+        name = entry.source if entry else str(model)
+        if (space or not entry) and not (space and space.revision and space.model == name):
+            name = self._enter(modality, name).model
+        self.manifest.chosen[modality] = name
+        self.manifest.write(self._store)
+
+    @property
+    def may_turn_multilingual(self) -> bool:
+        return "text" not in self.manifest.chosen
+
+    def turn_multilingual(self) -> None:
+        self.choose("text", MULTILINGUAL)
+
+    def current(self, modality: Modality) -> tuple[str, Any]:
+        """The column for new vectors, and their encoder."""
+        with self._lock:
+            if modality not in self._ready:
+                if column := self.manifest.current.get(modality):
+                    space = self.manifest.space(column)
+                else:
+                    space = self._enter(modality, self.manifest.chosen.get(modality, DEFAULTS[modality]))
+                encoder = self.encoders.of(space)
+                if modality == "picture":
+                    encoder.picture_side  # noqa: B018  (loaded under the lock)
+                self._ready[modality] = space.column, encoder
+            return self._ready[modality]
+
+    def add_columns(self) -> None:
+        with self._lock:
+            for column in self.manifest.current.values():
+                self._table.add_space(column, self.manifest.space(column).dim)
+
+    def _enter(self, modality: Modality, model: str) -> Space:
+        files, manifest = locate(model), self.manifest
+        column = column_for(modality, files.fingerprint)
+        if any(space.column == column for space in manifest.spaces):
+            space = manifest.space(column)
+            if manifest.current.get(modality) == column and space.model == files.name:
+                return space
+            space.model, space.revision = files.name, files.revision
+        else:
+            encoder = self.encoders.named(model)
+            if modality not in encoder.takes:
+                raise UsageError(f"{model} cannot encode {modality}; it takes {' and '.join(encoder.takes)}.")
+            anchors = measure_anchors(encoder, modality)
+            space = Space(modality, files.name, files.revision, files.fingerprint, encoder.dim, anchors)
+            manifest.spaces.append(space)
+        manifest.current[modality] = column
+        manifest.write(self._store)
+        self._ready.pop(modality, None)
+        return space

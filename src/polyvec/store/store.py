@@ -1,0 +1,281 @@
+"""The store: index files, then search them."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from polyvec.core.compute import Compute
+from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.progress import Progress, notice, silent
+from polyvec.read.columns import Columns
+from polyvec.read.formats import kind_of
+from polyvec.read.item import Kind, Modality
+from polyvec.read.text import well_formed
+from polyvec.read.walk import STORE_MARK
+from polyvec.store import upkeep
+from polyvec.store.changes import nearest_of, scan
+from polyvec.store.export import export
+from polyvec.store.hit import Hit
+from polyvec.store.indexing import Indexing, Summary, report_offline
+from polyvec.store.manifest import Manifest, Space
+from polyvec.store.probes import Probe, example_probes, word_probes
+from polyvec.store.ranking import Ranking
+from polyvec.store.spaces import Encoders, Spaces
+from polyvec.store.table import Snapshot, Table, at_or_under, literal
+
+LOCK = "writer.lock"
+LONGEST_QUERY = 20_000  # characters
+SPACES_OF_KIND = {"text": {"text"}, "image": {"picture"}, "audio": {"text", "sound"}}
+
+
+@dataclass
+class Status:
+    path: str
+    format: int
+    bytes: int
+    roots: list[str]
+    files: dict[str, int]  # by kind
+    items: int
+    spaces: list[dict[str, Any]]
+    skipped: dict[str, str]  # path to cause
+    partly_read: dict[str, str]
+
+
+class Store:
+    """A folder that holds the vectors of your files. `settings` are `device`, `threads` and `precision`.
+
+    >>> store = Store("archive.polyvec")
+    >>> store.index("~/archive")
+    >>> store.search("a dog catching a frisbee", k=5)
+    """
+
+    def __init__(self, path: str | Path | None = None, **settings: Any) -> None:
+        self.path = resolved(path or os.environ.get("POLYVEC_STORE") or ".polyvec")
+        self._table = Table(self.path)
+        self._encoders = Encoders(Compute().set_params(**settings))
+
+    def __repr__(self) -> str:
+        return f"Store({str(self.path)!r})"
+
+    def index(
+        self,
+        *paths: str | Path,
+        text_model: str | Path | None = None,
+        image_model: str | Path | None = None,
+        audio_model: str | Path | None = None,
+        prune: bool = False,
+        progress: Progress = silent,
+        **columns: Any,
+    ) -> Summary:
+        """Bring the store in step with files and folders; with no path, with all that it was ever given.
+
+        Only what changed is encoded. Naming another model encodes its files again. A path that is missing
+        or empty keeps its files unless `prune` is set. `columns` are `text_column`, `id_column` and `sheet`.
+        """
+        named = Columns().set_params(**columns).get_params()
+        given = [str(resolved(path)) for path in paths]
+        if not (self.path / STORE_MARK).exists():
+            self._create(given)
+        with self._writing():
+            manifest = Manifest.read(self.path)
+            if not self._table.exists():
+                self._table.create()
+            given = given or [
+                root for root in manifest.roots if not nearest_of(os.path.dirname(root), manifest.roots)
+            ]
+            records = self._table.latest().records()
+            found = scan(given, manifest.roots, records, prune)
+            spaces = Spaces(self.path, manifest, self._table, self._encoders)
+            spaces.choose("text", text_model)
+            spaces.choose("picture", image_model)
+            spaces.choose("sound", audio_model)
+            if found.roots != manifest.roots:
+                manifest.roots = found.roots
+                manifest.write(self.path)
+            report_offline(found)
+            summary = Indexing(self._table, spaces, records, progress).run(
+                found, named if any(named.values()) else None
+            )
+            if not upkeep.is_tidy(self._table):
+                upkeep.tidy(self._table, set(manifest.current.values()))
+            return summary
+
+    def search(
+        self,
+        query: str | None = None,
+        *,
+        like: str | Path | None = None,
+        k: int = 10,
+        kind: Kind | None = None,
+        under: str | Path | None = None,
+    ) -> list[Hit]:
+        """The `k` files or table rows that best match some words, or are most `like` a file.
+
+        `kind` and `under` (a folder) narrow the search before anything is ranked.
+        """
+        if (query is None) == (like is None):
+            raise UsageError("Give either words to search for, or a file to find things like.")
+        if like is None:
+            return self.search_many([query or ""], k=k, kind=kind, under=under)[0]
+        where, example = condition(k, kind, under), Path(like).expanduser()
+        spaces = self._searchable(kind)
+        probes = example_probes(example, spaces, self._encoders)
+        if not probes:
+            notice(f"Nothing here can be compared with {example}: pictures find only pictures and frames.")
+        return self._rank(str(like), probes, None, where, k)
+
+    def search_many(
+        self,
+        queries: Iterable[str],
+        *,
+        k: int = 10,
+        kind: Kind | None = None,
+        under: str | Path | None = None,
+    ) -> list[list[Hit]]:
+        """`search` for each query, with the queries encoded together."""
+        where, queries = condition(k, kind, under), checked(queries)
+        worded = []
+        for space in self._searchable(kind):
+            if space.anchors:
+                worded.append((space, self._encoders.of(space)))
+            elif space.modality == "picture":
+                notice(f"Pictures are left out: {space.model} takes no words. Search them with --like.")
+        probes = word_probes(queries, worded)
+        return [self._rank(query, own, query, where, k) for query, own in zip(queries, probes, strict=True)]
+
+    def status(self) -> Status:
+        """What the store holds, and what was skipped and why."""
+        snapshot, manifest = self._open()
+        records = sorted(snapshot.records().values(), key=lambda record: record.path)
+        spaces = [
+            {
+                "modality": space.modality,
+                "model": space.model,
+                "fingerprint": space.fingerprint,
+                "dim": space.dim,
+            }
+            | {"column": space.column, "vectors": snapshot.sizes[space.column]}
+            | {
+                "approximate": any(
+                    space.column in index.field_names for index in snapshot.dataset.describe_indices()
+                )
+            }
+            for space in manifest.spaces
+            if space.column in snapshot.sizes
+        ]
+        return Status(
+            path=str(self.path),
+            format=manifest.format,
+            bytes=sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file()),
+            roots=manifest.roots,
+            files=dict(Counter(str(kind_of(record.path)) for record in records if record.items)),
+            items=sum(snapshot.sizes.values()),
+            spaces=spaces,
+            skipped={
+                record.path: record.problem for record in records if record.problem and not record.items
+            },
+            partly_read={
+                record.path: record.problem for record in records if record.problem and record.items
+            },
+        )
+
+    def export(self, output: str | Path, *, space: Modality | None = None) -> int:
+        """Write every item to .parquet, or one space's vectors to .npy. Returns the number of rows."""
+        snapshot, manifest = self._open()
+        output = resolved(output)
+        if output.exists() and str(output) in snapshot.records():
+            raise PolyvecError(f"{output} is one of the indexed files. Choose another name.")
+        return export(snapshot, manifest, output, space)
+
+    def _create(self, given: Sequence[str]) -> None:
+        if not given:
+            raise UsageError("Give a file or folder to index.")
+        if missing := [path for path in given if not os.path.exists(path)]:
+            raise PolyvecError(f"There is no file or folder {missing[0]}.")
+        if self.path.exists() and (self.path.is_file() or {*os.listdir(self.path)} - {LOCK}):
+            raise PolyvecError(
+                f"{self.path} is not a store, and is not empty. Give the store a folder of its own."
+            )
+        self.path.mkdir(0o700, parents=True, exist_ok=True)  # it will hold copies of the user's text
+        with self._writing():
+            if not (self.path / STORE_MARK).exists():
+                Manifest().write(self.path)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise PolyvecError(
+                f"Another `polyvec index` is writing to {self.path}. Wait for it to end."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _open(self) -> tuple[Snapshot, Manifest]:
+        # The table first: a writer adds a space to the manifest before it adds the space's rows.
+        snapshot = self._table.latest() if self._table.exists() else None
+        manifest = Manifest.read(self.path)
+        if snapshot is None:
+            raise PolyvecError(f"The store {self.path} holds nothing yet. Run `polyvec index FOLDER`.")
+        return snapshot, manifest
+
+    def _searchable(self, kind: Kind | None) -> list[Space]:
+        snapshot, manifest = self._open()
+        return [
+            space
+            for space in manifest.spaces
+            if space.column in snapshot.sizes
+            and space.modality in SPACES_OF_KIND.get(kind or "", [space.modality])
+        ]
+
+    def _rank(
+        self, query: str, probes: list[Probe], words: str | None, where: str | None, k: int
+    ) -> list[Hit]:
+        while True:
+            snapshot = self._table.latest()
+            try:
+                live = [probe for probe in probes if probe.space.column in snapshot.sizes]
+                return Ranking(snapshot, live, words, where).hits(query, k)
+            except (OSError, ValueError):
+                if self._table.latest() is snapshot:  # otherwise a writer has just cleared this version away
+                    raise
+
+
+def resolved(path: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def condition(k: int, kind: Kind | None, under: str | Path | None) -> str | None:
+    if k < 1:
+        raise UsageError(f"k is {k}; it must be at least 1.")
+    if kind is not None and kind not in get_args(Kind):
+        raise UsageError(f"kind is {kind!r}; choose one of {', '.join(get_args(Kind))}.")
+    parts = [f"kind = {literal(kind)}"] if kind else []
+    if under is not None:  # as typed too, since files behind a link are stored under the link's name
+        places = {str(resolved(under)), os.path.abspath(os.path.expanduser(under))}
+        parts.append(f"({' OR '.join(map(at_or_under, places))})")
+    return " AND ".join(parts) or None
+
+
+def checked(queries: Iterable[str]) -> list[str]:
+    if isinstance(queries, str):
+        raise UsageError("Give a list of queries, or call search for one.")
+    queries = list(queries)
+    for query in queries:
+        if not isinstance(query, str) or not query.strip():
+            raise UsageError(f"A query is a string with some words in it, not {query!r}.")
+        if len(query) > LONGEST_QUERY:
+            raise UsageError(
+                f"A query has at most {LONGEST_QUERY:,} characters. Use --like for a whole document."
+            )
+    return [well_formed(query) for query in queries]

@@ -1,0 +1,172 @@
+"""The store's Lance table: one row for each item, one vector column for each space."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import lance
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from polyvec.core.parallel import batches
+from polyvec.store.record import Record
+
+Row: TypeAlias = dict[str, Any]  # by column, but with the one vector under "vector"
+
+NAME = "items.lance"
+SCHEMA = pa.schema(
+    {
+        "path": pa.string(),
+        "kind": pa.string(),
+        "match": pa.string(),  # null in the one row of a file that gave no item
+        "id": pa.string(),
+        "row": pa.int64(),
+        "page": pa.int32(),
+        "start_char": pa.int64(),
+        "end_char": pa.int64(),
+        "start_seconds": pa.float64(),
+        "end_seconds": pa.float64(),
+        "text": pa.string(),
+        "fields": pa.string(),  # JSON
+        "keywords": pa.string(),  # the text, with its row's id and fields
+        "space": pa.string(),  # the column that holds this row's vector
+        "record": pa.string(),  # JSON, in a file's last row, so that it commits with the file's items
+    }
+)
+SHOWN = [name for name in SCHEMA.names if name not in ("keywords", "space", "record")]
+ROWS_AT_ONCE = 4096
+
+# Python holds the bytes of a name that is not UTF-8 as lone surrogates, which Arrow refuses.
+_ESCAPES = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_UNESCAPES = {private: surrogate for surrogate, private in _ESCAPES.items()}
+
+
+def stored_path(path: str) -> str:
+    return path if path.isascii() else path.translate(_ESCAPES)
+
+
+def real_path(stored: str) -> str:
+    return stored if stored.isascii() else stored.translate(_UNESCAPES)
+
+
+def literal(text: str) -> str:
+    return "'" + stored_path(text).replace("'", "''") + "'"
+
+
+def at_or_under(path: str) -> str:
+    folder = path.rstrip(os.sep)
+    first, beyond = literal(folder + os.sep), literal(folder + chr(ord(os.sep) + 1))
+    return f"(path = {literal(path)} OR (path >= {first} AND path < {beyond}))"
+
+
+def matrix(column: pa.ChunkedArray) -> np.ndarray:
+    """A vector column's rows that are not null, as they are stored."""
+    return column.combine_chunks().flatten().to_numpy().reshape(-1, column.type.list_size)
+
+
+class Snapshot:
+    """One version of the table. It does not see later commits."""
+
+    def __init__(self, dataset: lance.LanceDataset) -> None:
+        self.dataset = dataset
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """The number of vectors in each space that has any."""
+        counts = pc.value_counts(self.dataset.to_table(["space"])["space"].drop_null())
+        return {entry["values"]: entry["counts"] for entry in counts.to_pylist()}
+
+    def records(self) -> dict[str, Record]:
+        found = {}
+        for batch in self.dataset.to_batches(["record"], "record IS NOT NULL"):
+            for text in batch["record"].to_pylist():
+                record = Record(**json.loads(text))
+                found[record.path] = record
+        return found
+
+    def rows_of(self, paths: Sequence[str]) -> Iterator[Row]:
+        """The items of each path in turn."""
+        wanted, places, start = pa.array({stored_path(path) for path in paths}), defaultdict(list), 0
+        for batch in self.dataset.to_batches(["path", "match"], scan_in_order=True):
+            found = pc.indices_nonzero(pc.and_(pc.is_in(batch["path"], wanted), batch["match"].is_valid()))
+            for place, path in zip(found.to_pylist(), batch["path"].take(found).to_pylist(), strict=True):
+                places[path].append(start + place)
+            start += len(batch)
+        ordered = (place for path in paths for place in places[stored_path(path)])
+        for batch in batches(ordered, lambda _: 1, ROWS_AT_ONCE):
+            taken = self.dataset.take(batch)
+            vectors = {column: iter(matrix(taken[column])) for column in taken["space"].unique().to_pylist()}
+            for row in taken.select(SCHEMA.names).to_pylist():
+                yield row | {"vector": next(vectors[row["space"]]), "record": None}
+
+
+class Table:
+    def __init__(self, store: Path) -> None:
+        self.path = store / NAME
+        self._latest: Snapshot | None = None
+
+    def exists(self) -> bool:
+        return any(self.path.glob("_versions/*.manifest"))
+
+    def create(self) -> None:
+        lance.write_dataset(SCHEMA.empty_table(), self.path, data_storage_version="2.2")
+
+    def latest(self) -> Snapshot:
+        """The newest version, whoever committed it."""
+        if self._latest is None:
+            self._latest = Snapshot(lance.dataset(self.path))
+        elif (version := self._latest.dataset.latest_version) != self._latest.dataset.version:
+            self._latest = Snapshot(self._latest.dataset.checkout_version(version))
+        return self._latest
+
+    def editable(self) -> lance.LanceDataset:
+        """A handle of its own, for the Lance calls that move a handle to the version they make."""
+        return lance.dataset(self.path)
+
+    def add_space(self, column: str, dim: int) -> None:
+        if column not in self.latest().dataset.schema.names:
+            self.editable().add_columns(pa.field(column, pa.list_(pa.float16(), dim)))
+
+    def stage(self, rows: Sequence[Row]) -> list[Any]:
+        """Write rows to disk. They stay invisible until `commit` is given the result."""
+        schema = self.latest().dataset.schema
+        columns = []
+        for field in schema:
+            if field.name in SCHEMA.names:
+                columns.append(pa.array([row.get(field.name) for row in rows], field.type))
+                continue
+            mine = np.array([row.get("space") == field.name for row in rows])
+            vectors = np.zeros((len(rows), field.type.list_size), np.float16)
+            if mine.any():
+                vectors[mine] = [row["vector"] for row in rows if row.get("space") == field.name]
+            columns.append(
+                pa.FixedSizeListArray.from_arrays(vectors.ravel(), type=field.type, mask=pa.array(~mine))
+            )
+        return lance.fragment.write_fragments(pa.table(columns, schema=schema), self.path)
+
+    def commit(self, staged: Iterable[Any] = (), removed: Collection[str] = ()) -> None:
+        """Remove every row of some paths and add the staged rows, in one step."""
+        dataset = self.latest().dataset
+        emptied, thinned = [], []
+        if removed:
+            condition = f"path IN ({', '.join(map(literal, removed))})"
+            addresses = (
+                dataset.scanner([], condition, with_row_address=True).to_table()["_rowaddr"].to_numpy()
+            )
+            for number in np.unique(addresses >> 32).tolist():
+                if (left := dataset.get_fragment(number).delete(condition)) is None:
+                    emptied.append(number)
+                else:
+                    thinned.append(left)
+        change = lance.LanceOperation.Update(emptied, thinned, list(staged))
+        lance.LanceDataset.commit(dataset, change, read_version=dataset.version)
+
+
+def record_json(record: Record) -> str:
+    return json.dumps(asdict(record))

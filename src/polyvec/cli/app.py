@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 from polyvec.cli import show
-from polyvec.cli.options import as_options
 from polyvec.core.catalogue import CATALOGUE
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
@@ -29,9 +28,10 @@ StorePath = Annotated[
 ]
 Json = Annotated[bool, Parameter(help="Print JSON Lines.", show_default=False)]
 Output = Annotated[Path, Parameter(alias="-o", help="A .npy or .parquet file.")]
-ComputeOptions: Any = as_options(Compute, "Hardware")
-TableOptions: Any = as_options(Columns, "Tables")
-InputOptions: Any = as_options(InputColumns, "Tables")
+# Each field of a settings class becomes an option, with the field's own help.
+ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]
+TableOptions = Annotated[Columns | None, Parameter(name="*", group="Tables", show_default=False)]
+InputOptions = Annotated[InputColumns | None, Parameter(name="*", group="Tables", show_default=False)]
 
 
 def open_store(path: Path | None, compute: Compute | None = None) -> Any:
@@ -47,7 +47,7 @@ def index(
     text_model: str | None = None,
     image_model: str | None = None,
     audio_model: str | None = None,
-    prune: bool = False,
+    prune: Annotated[bool, Parameter(show_default=False)] = False,
     json: Json = False,
     columns: TableOptions = None,
     compute: ComputeOptions = None,

@@ -153,7 +153,7 @@ class WhisperEncoder(SoundEncoder):
                 break  # a fresh start from here seldom loops again
             reached = min(segment.end or seconds, seconds)
             if doubtful and segment.log_probability < UNSURE * len(segment.tokens):
-                continue
+                break  # what follows is written on top of it, and Whisper is always sure of its own echo
             if analysis.voiced(segment.start - 0.5, reached + 0.5) >= LEAST_VOICE and any(
                 map(str.isalnum, text)
             ):

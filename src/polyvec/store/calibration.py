@@ -12,10 +12,11 @@ import numpy as np
 
 from polyvec.core.arrays import unit
 
-KEYWORD_WEIGHT = 1.0  # for an item that holds every word of the query, when no other item holds any
-PHRASE_BONUS = 0.5  # for holding a name, code or phrase exactly as typed
+KEYWORD_WEIGHT = 2.5
+CHANCE = 0.1  # the share of a query's keywords that unrelated passages often hold
+PHRASE_BONUS = 1.0  # for holding a name, code or phrase exactly as typed
 # Closeness to log-odds, as (slope, the closeness that is an even bet).
-ODDS = {"text": (4.0, 0.9), "picture": (4.0, 0.8), "example": (4.0, 0.8)}
+ODDS = {"text": (3.0, 0.9), "picture": (7.0, 0.72), "example": (7.0, 0.75)}
 EXAMPLE_ANCHORS = {"picture": (0.5, 0.9), "sound": (0.65, 0.95)}
 JOINT_GAP = 16.0  # logits between an unrelated caption and a good one, in CLIP and SigLIP alike
 
@@ -75,6 +76,11 @@ def measure_anchors(encoder: Any, modality: str) -> list[float] | None:
     else:
         unrelated = (-JOINT_GAP - bias) / scale
     return [round(unrelated, 4), round(unrelated + JOINT_GAP / scale, 4)]
+
+
+def keyword_evidence(shares: np.ndarray) -> np.ndarray:
+    """Closeness to add, for BM25 as a share of what an item would get if it alone held every word."""
+    return np.clip(KEYWORD_WEIGHT * (shares - CHANCE), 0, None)
 
 
 def probability(log_odds: float) -> float:

@@ -83,7 +83,7 @@ class Ranking:
         )
 
     def _keyword_evidence(self, depth: int, columns: list[str]) -> dict[int, float]:
-        """BM25, best first, as a share of what an item would get if it alone held every word."""
+        """By row id, best first."""
         terms = len(lance.tokenize(self._words, **KEYWORD_RULES)) if self._words and columns else 0
         if not terms:
             return {}
@@ -93,8 +93,8 @@ class Ranking:
         )
         passages = max(2, sum(self._sizes[column] for column in columns))
         ideal = terms * math.log(1 + (passages - 0.5) / 1.5)
-        shares = calibration.KEYWORD_WEIGHT * found["_score"].to_numpy() / ideal
-        return dict(zip(found["_rowid"].to_pylist(), shares.tolist(), strict=True))
+        evidence = calibration.keyword_evidence(found["_score"].to_numpy() / ideal)
+        return dict(zip(found["_rowid"].to_pylist(), evidence.tolist(), strict=True))
 
     def _score_keyword_matches(
         self, evidence: dict[int, float], probes: dict[str, Probe]

@@ -34,7 +34,7 @@ def report_cranfield(name, rankings):
 
 
 def cranfield_references():
-    # The same input as polyvec takes from this table; the references do better with it than with the text alone.
+    # The same input as polyvec takes. The references do better with it than with the text alone.
     abstracts = [row | {"text": f"{row['title']} {row['text']}"} for row in rows(documents)]
     model = SentenceTransformer(MINILM)
     cosines = model.encode(list(queries.values())) @ model.encode([row["text"] for row in abstracts]).T

@@ -17,7 +17,13 @@ HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 # At the top, or in a sentence-transformers module's folder. Never Python files.
 DESCRIPTIONS = re.compile(r"(\d+_\w+/)?[^/]+\.(json|txt|model)")
 WEIGHTS = re.compile(r"(\d+_\w+/)?(model|pytorch_model)(-\d+-of-\d+)?\.(safetensors|bin)")
+CARD = "README.md"
 FINGERPRINT_BLOCKS = 1024
+# Families whose files do not record the prefixes they were trained with: (passage, query).
+PREFIXES = {
+    r"(^|[/_-])e5-(small|base|large)(?!.*instruct)": ("passage: ", "query: "),
+    r"bge-(small|base|large)-en": ("", "Represent this sentence for searching relevant passages: "),
+}
 
 
 @dataclass
@@ -49,11 +55,41 @@ class ModelFiles:
         return self.network_folder / "model.safetensors"
 
     @cached_property
+    def prefixes(self) -> tuple[str, str]:
+        """What the model expects before a passage, and before a query."""
+        config = self.json("config_sentence_transformers.json", {})
+        prompts = config.get("prompts") or {}
+        default = prompts.get(config.get("default_prompt_name"), "")
+        passage = next(
+            (prompts[name] for name in ("document", "passage", "corpus") if prompts.get(name)), default
+        )
+        if query := prompts.get("query") or default:
+            return passage, query
+        # A folder can have any name, but the model card still says what it is.
+        card = self.folder / CARD
+        titles = re.findall(r"^#+ *(\S+)", card.read_text("utf-8", "replace"), re.M) if card.exists() else []
+        names = [name.lower() for name in (self.name, *titles[:1])]
+        known = (pair for family, pair in PREFIXES.items() if any(re.search(family, name) for name in names))
+        return next(known, (passage, ""))
+
+    def check_weights(self) -> None:
+        from safetensors import SafetensorError, safe_open
+
+        if not any(WEIGHTS.fullmatch(path.name) for path in self.network_folder.iterdir()):
+            raise PolyvecError(f"{self.name} is not a model: there are no weights in {self.network_folder}.")
+        for path in self.network_folder.glob("model*.safetensors"):
+            try:
+                safe_open(path, "numpy")
+            except SafetensorError as error:
+                raise PolyvecError(f"{path} cannot be loaded ({error}). Get that file again.") from error
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of the small files, and of 1,024 evenly spaced kilobytes of each large one."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(repr(self.prefixes).encode())
         paths = [*self.folder.glob("*"), *self.folder.glob("[0-9]*/*")]
-        for name in sorted(needed([path.relative_to(self.folder).as_posix() for path in paths])):
+        names = needed([path.relative_to(self.folder).as_posix() for path in paths])
+        for name in sorted({*names} - {CARD}):
             size = (self.folder / name).stat().st_size
             digest.update(f"{name} {size}".encode())
             with (self.folder / name).open("rb") as file:
@@ -67,7 +103,7 @@ def needed(names: list[str]) -> list[str]:
     weights = [name for name in names if WEIGHTS.fullmatch(name)]
     safe_folders = {os.path.dirname(name) for name in weights if name.endswith(".safetensors")}
     weights = [n for n in weights if n.endswith(".safetensors") or os.path.dirname(n) not in safe_folders]
-    return [name for name in names if DESCRIPTIONS.fullmatch(name)] + weights
+    return [name for name in names if DESCRIPTIONS.fullmatch(name) or name == CARD] + weights
 
 
 def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
@@ -110,7 +146,8 @@ def download(source: str, revision: str | None) -> Path:
         names = needed(list(files))
         if not any(WEIGHTS.fullmatch(name) for name in names):
             raise PolyvecError(f"{source} has no weights in a format that transformers or timm reads.")
-        megabytes = sum(files[name] for name in names) / 1e6
+        absent = [name for name in names if not hub.try_to_load_from_cache(source, name, revision=revision)]
+        megabytes = sum(files[name] for name in absent) / 1e6
         notice(f"Downloading {source} ({megabytes:,.0f} MB) from Hugging Face; after this it works offline.")
         return Path(str(hub.snapshot_download(source, revision=revision, allow_patterns=names)))
     except PolyvecError:

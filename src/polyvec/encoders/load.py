@@ -22,6 +22,7 @@ def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> 
     """
     Compute().set_params(**settings)  # refuse a wrong setting before any download
     files = locate(model, revision)
+    files.check_weights()
     module, name = family(files).split(":")
     encoder = getattr(import_module(f"polyvec.encoders.{module}"), name)(model, revision=revision, **settings)
     encoder.files = files

@@ -55,11 +55,6 @@ class TextSide(Pretrained):
     def splitter(self) -> Splitter:
         raise NotImplementedError
 
-    @cached_property
-    def prefixes(self) -> tuple[str, str]:
-        """What the model expects before a passage, and before a query."""
-        return "", ""
-
     def text_forward(self, queries: bool) -> Callable[[list[list[int]]], torch.Tensor]:
         """Load the network, and give the function from a batch of token ids to its vectors."""
         raise NotImplementedError
@@ -69,7 +64,7 @@ class TextSide(Pretrained):
 
     def encode_passages(self, texts: Sequence[str], queries: bool = False) -> tuple[list[Passage], Matrix]:
         """Split texts into passages that fit the model, and encode each passage."""
-        passages = self.splitter.split(texts, self.prefixes[queries])
+        passages = self.splitter.split(texts, self.files.prefixes[queries])
         # Long ones first, so that no core is left with a large batch at the end.
         order = sorted(range(len(passages)), key=lambda place: -len(passages[place].ids))
         sequences = [passages[place].ids for place in order]

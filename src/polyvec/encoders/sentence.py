@@ -19,11 +19,6 @@ from polyvec.nets.pooling import POOLINGS
 from polyvec.nets.weights import Weights
 from polyvec.text.passages import Splitter
 
-# Families whose files do not record the prefixes they were trained with: (passage, query).
-PREFIXES = {
-    r"(^|[/_-])e5-(small|base|large)(?!.*instruct)": ("passage: ", "query: "),
-    r"bge-(small|base|large)-en": ("", "Represent this sentence for searching relevant passages: "),
-}
 OLD_POOLING_KEYS = {
     "cls": "cls_token",
     "max": "max_tokens",
@@ -76,23 +71,6 @@ class SentenceEncoder(TextSide):
         return Splitter(tokenizer, int(limit), lower_case=own.get("do_lower_case", False))
 
     @cached_property
-    def prefixes(self) -> tuple[str, str]:
-        config = self.files.json("config_sentence_transformers.json", {})
-        prompts = config.get("prompts") or {}
-        default = prompts.get(config.get("default_prompt_name"), "")
-        passage = next(
-            (prompts[name] for name in ("document", "passage", "corpus") if prompts.get(name)), default
-        )
-        if query := prompts.get("query") or default:
-            return passage, query
-        # A folder can have any name, but the model card still says what it is.
-        card = self.files.folder / "README.md"
-        titles = re.findall(r"^#+ *(\S+)", card.read_text("utf-8", "replace"), re.M) if card.exists() else []
-        names = [name.lower() for name in (self.files.name, *titles[:1])]
-        known = (pair for family, pair in PREFIXES.items() if any(re.search(family, name) for name in names))
-        return next(known, (passage, ""))
-
-    @cached_property
     def _states(self) -> Callable[[list[list[int]], bool], Tensor]:
         """From token ids to every token's last state, (tokens, dim)."""
         if self._is_bert:
@@ -138,7 +116,7 @@ class SentenceEncoder(TextSide):
 
     def text_forward(self, queries: bool) -> Callable[[list[list[int]]], Tensor]:
         states, head, pooling = self._states, self._head, self._pooling
-        prefix = self.prefixes[queries]
+        prefix = self.files.prefixes[queries]
         modes = pooling.get("pooling_mode") or [
             mode for mode in POOLINGS if pooling.get(f"pooling_mode_{OLD_POOLING_KEYS.get(mode, mode)}")
         ]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,6 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from polyvec.audio.spectra import mel_bank, spectrogram
+from polyvec.audio.speech import CLEAR, Speech
 from polyvec.core.arrays import SAMPLE_RATE, Matrix, Wave
 from polyvec.core.parallel import batches
 from polyvec.encoders.base import check_finite
@@ -26,25 +26,11 @@ STRETCH = 10  # seconds of sound behind one vector, at most
 MOST_AT_ONCE = 8  # windows in a decoder batch
 
 # Barks and sneezes pass for a voice briefly, so a brief voice counts only if Whisper is sure of the words.
-VOICE, CLEAR_VOICE = 0.5, 0.95  # the detector's probabilities
 LEAST_VOICE = 0.12  # seconds, in each phrase
 BRIEF = 1.0  # seconds of clear voice in a window
 UNSURE, NO_SPEECH = -1.0, 0.6  # a mean log-probability, and Whisper's own doubt; both from its paper
 LEFT_OVER = 1.0  # seconds of speech after the last phrase that earn a second pass
 MOST_PASSES = 4
-
-
-class Analysis(NamedTuple):
-    vectors: Matrix
-    states: Tensor
-    voice: np.ndarray  # the probability of one, for each 32 ms
-
-    def voiced(self, start: float = 0, end: float = 30, probability: float = VOICE) -> float:
-        """The seconds of voice between two times."""
-        frames = SAMPLE_RATE / voice.FRAME
-        return float(
-            (self.voice[max(0, int(start * frames)) : math.ceil(end * frames)] > probability).sum() / frames
-        )
 
 
 class WhisperEncoder(SoundEncoder):
@@ -103,30 +89,35 @@ class WhisperEncoder(SoundEncoder):
 
         return np.stack(self.runtime.map(describe, waves))
 
-    def listen(self, waves: Sequence[Wave], passes: int = MOST_PASSES) -> list[Heard]:
+    def listen(self, waves: Sequence[Wave]) -> list[Heard]:
         encoder, detector, hiss = self._encoder, self._detector, self._hiss
 
-        def analyse(wave: Wave) -> Analysis:
-            middle, states = encoder(self.log_mel(wave))
-            return Analysis(
-                self._describe(middle, wave, hiss), states, detector(torch.from_numpy(wave)).numpy()
-            )
+        def analyse(wave: Wave) -> tuple[Heard, Speech, Tensor | None]:
+            # Whisper's times go wrong after a long silence, so it is given only the speech.
+            speech = Speech.within(wave, detector(torch.from_numpy(wave)).numpy())
+            spoken, uncut = bool(speech.voiced(0, speech.seconds, CLEAR)), len(speech.wave) == len(wave)
+            middle, states = encoder(self.log_mel(wave), whole=spoken and uncut)
+            if spoken and not uncut:
+                states = encoder(self.log_mel(speech.wave))[1]
+            return Heard(self._describe(middle, wave, hiss)), speech, states if spoken else None
 
-        analyses = self.runtime.map(analyse, waves)
-        heard = [Heard(analysis.vectors) for analysis in analyses]
-        voiced = [n for n, analysis in enumerate(analyses) if analysis.voiced(probability=CLEAR_VOICE)]
-        unfinished = {}
-        for n, reading in zip(voiced, self._read([analyses[n].states for n in voiced]), strict=True):
-            heard[n].phrases, reached = self._phrases(reading, analyses[n], len(waves[n]) / SAMPLE_RATE)
-            if passes > 1 and reached and analyses[n].voiced(reached) >= LEFT_OVER:
-                unfinished[n] = reached
-        if unfinished:  # Whisper often stops at the last full sentence, and expects to be asked again
-            rests = [waves[n][round(reached * SAMPLE_RATE) :] for n, reached in unfinished.items()]
-            for (n, reached), rest in zip(unfinished.items(), self.listen(rests, passes - 1), strict=True):
-                heard[n].phrases += [
-                    Phrase(start + reached, end + reached, text) for start, end, text in rest.phrases
-                ]
-        return heard
+        def resume(job: tuple[Heard, Speech]) -> tuple[Heard, Speech, Tensor | None]:
+            return *job, encoder(self.log_mel(job[1].wave))[1]
+
+        jobs = self.runtime.map(analyse, waves)
+        everything = [heard for heard, _, _ in jobs]
+        # Whisper often stops at the last full sentence, and expects to be asked again for the rest.
+        for _ in range(MOST_PASSES):
+            readings = iter(self._read([states for _, _, states in jobs if states is not None]))
+            unfinished = []
+            for heard, speech, states in jobs:
+                if states is not None:
+                    phrases, reached = self._phrases(next(readings), speech)
+                    heard.phrases += phrases
+                    if reached and speech.voiced(reached, speech.seconds) >= LEFT_OVER:
+                        unfinished.append((heard, speech.after(reached)))
+            jobs = self.runtime.map(resume, unfinished)
+        return everything
 
     def _read(self, states: list[Tensor]) -> list[Reading]:
         if not states:
@@ -141,23 +132,21 @@ class WhisperEncoder(SoundEncoder):
         readings = self.runtime.map(lambda group: decode(decoder, vocabulary, torch.stack(group)), groups)
         return [reading for group in readings for reading in group]
 
-    def _phrases(self, reading: Reading, analysis: Analysis, seconds: float) -> tuple[list[Phrase], float]:
-        """The phrases worth believing, and the time up to which the window has been dealt with."""
-        doubtful = analysis.voiced(probability=CLEAR_VOICE) < BRIEF or reading.no_speech > NO_SPEECH
+    def _phrases(self, reading: Reading, speech: Speech) -> tuple[list[Phrase], float]:
+        """The phrases worth believing, and the time up to which the speech has been dealt with."""
+        doubtful = speech.voiced(0, speech.seconds, CLEAR) < BRIEF or reading.no_speech > NO_SPEECH
         phrases, reached = [], 0.0
         for segment in reading.segments:
             text = self._tokenizer.decode(segment.tokens).strip()
-            if not text:
+            if not any(map(str.isalnum, text)):
                 continue
             if segment.end is None and reading.looped and reached:
                 break  # a fresh start from here seldom loops again
-            reached = min(segment.end or seconds, seconds)
+            reached = min(segment.end or speech.seconds, speech.seconds)
             if doubtful and segment.log_probability < UNSURE * len(segment.tokens):
                 break  # what follows is written on top of it, and Whisper is always sure of its own echo
-            if analysis.voiced(segment.start - 0.5, reached + 0.5) >= LEAST_VOICE and any(
-                map(str.isalnum, text)
-            ):
-                phrases.append(Phrase(min(segment.start, reached), reached, text))
+            if speech.voiced(segment.start - 0.5, reached + 0.5) >= LEAST_VOICE:
+                phrases.append(Phrase(*speech.original_span(segment.start, reached), text))
         return phrases, reached
 
     def transcribe(self, path: str | Path) -> list[Phrase]:

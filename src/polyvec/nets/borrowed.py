@@ -57,7 +57,7 @@ def accelerate(network: nn.Module, runtime: Runtime) -> Any:
     network = network.eval().requires_grad_(False).to(runtime.device)
     for module in network.modules():
         if type(module) is nn.Linear:
-            fast = Linear(module.weight, module.bias, runtime)
+            fast = Linear(module.weight.data, None if module.bias is None else module.bias.data, runtime)
 
             def forward(input: Tensor, fast: Linear = fast) -> Tensor:
                 return fast(input).to(input.dtype)

@@ -7,7 +7,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.functional import conv1d, pad
 
-FRAME = 512  # samples, 32 ms
+from polyvec.audio.speech import FRAME
+
 CONTEXT = 64
 
 

@@ -6,6 +6,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor, nn
 
+from polyvec.core.errors import PolyvecError
 from polyvec.nets.linear import Linear
 from polyvec.nets.runtime import Runtime
 
@@ -23,6 +24,8 @@ class Weights:
 
     def __getitem__(self, name: str) -> Tensor:
         """The tensor as it is stored, on the CPU."""
+        if name not in self:
+            raise PolyvecError(f"{self._path} has no weights for {name}.")
         return self._file.get_tensor(self._names[name])
 
     def placed(self, name: str, *, exact: bool = True) -> Tensor:

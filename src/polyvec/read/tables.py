@@ -20,6 +20,7 @@ from polyvec.read.text import MOST_BYTES, read_text, well_formed
 NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s']*([eE][-+]?\d+)?\s?[%$€£)]?")
 USUAL_NAMES = {"text", "file", "label", "id"}
 SAMPLE_ROWS = 200
+TITLE_ROWS = 10
 
 
 @dataclass
@@ -76,15 +77,7 @@ def from_grid(
     top = list(islice(filter(filled, grid()), SAMPLE_ROWS))
     if not top:
         return Table([], list)
-    widths = [filled(row) for row in top]
-    usual = Counter(reversed(widths)).most_common(1)[0][0]
-    # A title has a cell or two. A header may lack only the name of the first column.
-    least = usual if usual <= 2 else max(usual - 1 if usual <= 4 else usual // 2, 2)
-    start = next(
-        number
-        for number, row in enumerate(top)
-        if widths[number] >= least or any(str(cell).strip().casefold() in known for cell in row)
-    )
+    start = header_place(top, known)
     names = ["" if is_blank(cell) else str(cell).strip() for cell in top[start]]
     if known.isdisjoint(name.casefold() for name in names) and is_data(names):
         names = []
@@ -99,6 +92,19 @@ def from_grid(
             yield [*row, *[None] * (len(columns) - len(row))]
 
     return Table(columns, rows, sheet)
+
+
+def header_place(top: list[Sequence[Any]], known: set[str]) -> int:
+    """The first row with a known column name under narrower ones; else the first about as wide as most."""
+    widths = [filled(row) for row in top]
+    for place, row in enumerate(top[:TITLE_ROWS]):
+        if widths[place] > max(widths[:place], default=0) and any(
+            str(c).strip().casefold() in known for c in row
+        ):
+            return place
+    usual = Counter(reversed(widths)).most_common(1)[0][0]
+    least = usual if usual <= 2 else usual - 1 if usual <= 4 else usual // 2 + 1  # some columns have no name
+    return next(place for place, width in enumerate(widths) if width >= least)
 
 
 def is_data(names: list[str]) -> bool:
@@ -176,4 +182,5 @@ def workbook(path: Path, known: set[str]) -> Iterator[Table]:
     with path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
     for name in book.sheet_names:
-        yield from_grid(plain(book.get_sheet_by_name(name).to_python()).copy, known, name)
+        cells = plain(book.get_sheet_by_name(name, load_merged_cells=False).to_python())
+        yield from_grid(cells.copy, known, name)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from polyvec.core.errors import PolyvecError
-from polyvec.read.formats import kind_of
 from polyvec.read.walk import is_hidden, walk
 from polyvec.store.record import Record, stamp_of
 
@@ -40,32 +39,29 @@ def is_within_reach(root: str) -> bool:
 def scan(given: list[str], known_roots: list[str], records: Mapping[str, Record], prune: bool) -> Scan:
     result = Scan()
     roots = dict.fromkeys([*known_roots, *given])
-    for root in given:
-        if (
-            not os.path.exists(root)
-            and root not in known_roots
-            and not any(nearest_of(p, [root]) for p in records)
-        ):
+    # A walk passes over hidden paths, even those that an earlier run was given outright.
+    inner = [
+        root
+        for root in known_roots
+        if root not in given and nearest_of(root, given) and has_hidden_part(root)
+    ]
+    for root in given + inner:
+        if os.path.exists(root):
+            listing = walk(root)
+            result.stamps |= {path: stamp_of(status) for path, status in listing.files.items()}
+            result.closed |= listing.closed
+            roots |= dict.fromkeys(listing.mounts)
+        elif root not in known_roots and not any(nearest_of(path, [root]) for path in records):
             raise PolyvecError(f"There is no file or folder {root}.")
-        listing = walk(root)
-        result.stamps |= {path: stamp_of(status) for path, status in listing.files.items()}
-        result.closed |= {
-            path: why for path, why in listing.closed.items() if path != root or os.path.exists(root)
-        }
-        roots |= dict.fromkeys(listing.mounts)
 
-    # A root is also out of reach when only its empty folders are left, as mount points are.
-    occupied = {folder for path in result.stamps for folder in (path, os.path.dirname(path))}
-    occupied |= {
-        str(parent)
-        for folder in {os.path.dirname(p) for p in result.stamps}
-        for parent in PurePath(folder).parents
-    }
-    unreachable = {root for root in roots if root not in occupied and not is_file_root(root, records)}
+    # A root is also out of reach when only empty folders are left in it, as mount points are.
+    folders = {os.path.dirname(path) for path in result.stamps}
+    occupied = {*result.stamps, *folders, *(str(up) for folder in folders for up in PurePath(folder).parents)}
+    unreachable = {root for root in roots.keys() - occupied if not is_file_root(root, records)}
     asked = set(given)
     for path, record in records.items():
-        if path in result.stamps or not nearest_of(path, asked) or (kind_of(path) and os.path.isfile(path)):
-            continue  # the last is a hidden file that was once named outright
+        if path in result.stamps or nearest_of(path, asked) is None:
+            continue
         blocked = nearest_of(path, unreachable) or nearest_of(path, result.closed)
         if blocked and record.items and not prune:
             result.offline[blocked] = result.offline.get(blocked, 0) + 1
@@ -73,6 +69,10 @@ def scan(given: list[str], known_roots: list[str], records: Mapping[str, Record]
             result.gone.append(path)
     result.roots = [root for root in roots if not (prune and nearest_of(root, asked)) or root in occupied]
     return result
+
+
+def has_hidden_part(path: str) -> bool:
+    return any(map(is_hidden, PurePath(path).parts))
 
 
 def is_file_root(root: str, records: Mapping[str, Record]) -> bool:

@@ -4,18 +4,19 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import lance
 import numpy as np
-from lance.query import MatchQuery
+from lance.query import MatchQuery, PhraseQuery
 
 from polyvec.core.parallel import batches
 from polyvec.store import calibration
 from polyvec.store.hit import Hit
 from polyvec.store.probes import Probe
-from polyvec.store.table import SHOWN, Snapshot, matrix, real_path
+from polyvec.store.table import SHOWN, Row, Snapshot, matrix, real_path
 from polyvec.store.upkeep import KEYWORD_RULES, PARTITION_ROWS
 
 CANDIDATES = 60  # from each search, at least
@@ -24,11 +25,11 @@ PROBED_ROWS = 40_000  # an approximate search looks at this many vectors, or a t
 
 
 class Ranking:
-    def __init__(
-        self, snapshot: Snapshot, probes: Sequence[Probe], words: str | None, where: str | None
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, probes: Sequence[Probe], words: str, where: str | None) -> None:
         self._dataset, self._sizes = snapshot.dataset, snapshot.sizes
         self._probes, self._words, self._where = probes, words, where
+        self._text_probes = {probe.space.column: probe for probe in probes if probe.space.modality == "text"}
+        self._phrase = exact_phrase(words)
 
     def hits(self, query: str, k: int) -> list[Hit]:
         depth = max(CANDIDATES, 2 * k)
@@ -42,9 +43,8 @@ class Ranking:
                         "path": Path(real_path(row["path"])),
                         "fields": json.loads(row["fields"] or "null"),
                     }
-                    best[place] = Hit(
-                        query, len(best) + 1, round(calibration.probability(log_odds), 6), **row
-                    )
+                    score = round(calibration.probability(log_odds), 6)
+                    best[place] = Hit(query, len(best) + 1, score, **row)
                 if len(best) == k:
                     break
             if len(best) == k or floor == -math.inf:
@@ -53,72 +53,65 @@ class Ranking:
 
     def _candidates(self, depth: int) -> tuple[dict[int, float], float]:
         """Log-odds by row id, and the score under which a row that was not fetched could come first."""
-        text_probes = {probe.space.column: probe for probe in self._probes if probe.space.modality == "text"}
-        evidence = self._keyword_evidence(depth * KEYWORD_DEPTH, list(text_probes))
+        evidence = self._keyword_evidence(MatchQuery, depth * KEYWORD_DEPTH)
         scores: dict[int, float] = {}
         floor = -math.inf
         for probe in self._probes:
             nearest = self._nearest(probe, depth)
-            for row, cosine in nearest:
+            for row, cosine in nearest.items():
                 scores[row] = max(scores.get(row, -math.inf), probe.log_odds(cosine, evidence.get(row, 0.0)))
             if len(nearest) == depth:
-                floor = max(floor, probe.log_odds(min(cosine for _, cosine in nearest)))
-        if evidence:
-            scores |= self._score_keyword_matches(dict(list(evidence.items())[:depth]), text_probes)
-        return scores, floor
+                floor = max(floor, probe.log_odds(min(nearest.values())))
+        matches = dict(islice(evidence.items(), depth))
+        if self._phrase and evidence:  # BM25 alone puts a long passage with the code behind short near misses
+            matches = self._keyword_evidence(PhraseQuery, depth) | matches
+        return scores | self._score_matches(matches), floor
 
-    def _nearest(self, probe: Probe, depth: int) -> list[tuple[int, float]]:
-        size = self._sizes[probe.space.column]
-        # Partitions are small and many; looking into them all costs little until the store is large.
-        partitions = max(PROBED_ROWS, size // 10, 20 * depth) // PARTITION_ROWS
-        search: dict[str, Any] = {"column": probe.space.column, "q": probe.vector, "k": depth, "metric": "L2"}
-        search |= {"minimum_nprobes": partitions, "refine_factor": 2} | (
-            {} if self._where else {"maximum_nprobes": partitions}
-        )
-        found = self._dataset.to_table(
-            ["_distance"], self._where, nearest=search, prefilter=True, with_row_id=True
-        )
-        return list(
-            zip(found["_rowid"].to_pylist(), (1 - found["_distance"].to_numpy() / 2).tolist(), strict=True)
-        )
+    def _nearest(self, probe: Probe, depth: int) -> dict[int, float]:
+        """Cosines by row id."""
+        partitions = max(PROBED_ROWS, self._sizes[probe.space.column] // 10, 20 * depth) // PARTITION_ROWS
+        search = {"column": probe.space.column, "q": probe.vector, "k": depth, "refine_factor": 2}
+        # Under a filter, Lance goes on to further partitions until it has enough rows.
+        search["minimum_nprobes" if self._where else "nprobes"] = partitions
+        rows, squared_distances = self._search("_distance", nearest=search)
+        return dict(zip(rows, (1 - squared_distances / 2).tolist(), strict=True))
 
-    def _keyword_evidence(self, depth: int, columns: list[str]) -> dict[int, float]:
+    def _keyword_evidence(self, kind_of_query: Any, depth: int) -> dict[int, float]:
         """By row id, best first."""
-        terms = len(lance.tokenize(self._words, **KEYWORD_RULES)) if self._words and columns else 0
-        if not terms:
+        terms = len(lance.tokenize(self._words, **KEYWORD_RULES))
+        if not terms or not self._text_probes:
             return {}
-        match = MatchQuery(self._words, "keywords")
-        found = self._dataset.to_table(
-            ["_score"], self._where, depth, full_text_query=match, prefilter=True, with_row_id=True
+        rows, bm25 = self._search(
+            "_score", full_text_query=kind_of_query(self._words, "keywords"), limit=depth
         )
-        passages = max(2, sum(self._sizes[column] for column in columns))
-        ideal = terms * math.log(1 + (passages - 0.5) / 1.5)
-        evidence = calibration.keyword_evidence(found["_score"].to_numpy() / ideal)
-        return dict(zip(found["_rowid"].to_pylist(), evidence.tolist(), strict=True))
+        passages = max(2, sum(self._sizes[column] for column in self._text_probes))
+        rarest_word = math.log(1 + (passages - 0.5) / 1.5)
+        return dict(zip(rows, calibration.keyword_evidence(bm25 / terms / rarest_word).tolist(), strict=True))
 
-    def _score_keyword_matches(
-        self, evidence: dict[int, float], probes: dict[str, Probe]
-    ) -> dict[int, float]:
-        found = self._take(list(evidence), ["keywords", *probes])
-        phrase = exact_phrase(self._words or "")
+    def _score_matches(self, evidence: dict[int, float]) -> dict[int, float]:
+        if not evidence:
+            return {}
+        found = self._take(list(evidence), ["keywords", *self._text_probes])
         scores = {}
-        for column, probe in probes.items():
+        for column, probe in self._text_probes.items():
             own = found.filter(found[column].is_valid())
             cosines = (matrix(own[column]).astype(np.float32) * probe.vector).sum(1).tolist()
-            for row, keywords, cosine in zip(
-                own["_rowid"].to_pylist(), own["keywords"].to_pylist(), cosines, strict=True
-            ):
-                bonus = calibration.PHRASE_BONUS if phrase and phrase.search(keywords) else 0.0
-                scores[row] = probe.log_odds(cosine, evidence[row] + bonus)
+            for row, cosine in zip(own.select(["_rowid", "keywords"]).to_pylist(), cosines, strict=True):
+                bonus = (
+                    calibration.PHRASE_BONUS if self._phrase and self._phrase.search(row["keywords"]) else 0
+                )
+                scores[row["_rowid"]] = probe.log_odds(cosine, evidence[row["_rowid"]] + bonus)
         return scores
 
-    def _in_order(
-        self, scores: dict[int, float], floor: float, at_once: int
-    ) -> Iterator[tuple[float, dict[str, Any]]]:
+    def _in_order(self, scores: dict[int, float], floor: float, at_once: int) -> Iterator[tuple[float, Row]]:
         ranked = sorted((row for row in scores if scores[row] >= floor), key=lambda row: (-scores[row], row))
         for batch in batches(ranked, lambda _: 1, max(at_once, len(ranked) // 8)):
             rows = {row.pop("_rowid"): row for row in self._take(batch, SHOWN).to_pylist()}
             yield from ((scores[row], rows[row]) for row in batch)
+
+    def _search(self, measure: str, **search: Any) -> tuple[list[int], np.ndarray]:
+        found = self._dataset.to_table([measure], self._where, prefilter=True, with_row_id=True, **search)
+        return found["_rowid"].to_pylist(), found[measure].to_numpy()
 
     def _take(self, rows: list[int], columns: list[str]) -> Any:
         return self._dataset.to_table(columns, f"_rowid IN ({', '.join(map(str, rows))})", with_row_id=True)

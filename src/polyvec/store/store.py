@@ -82,8 +82,7 @@ class Store:
             self._create(given)
         with self._writing():
             manifest = Manifest.read(self.path)
-            if not self._table.exists():
-                self._table.create()
+            upkeep.prepare(self._table)
             given = given or [
                 root for root in manifest.roots if not nearest_of(os.path.dirname(root), manifest.roots)
             ]
@@ -126,7 +125,7 @@ class Store:
         probes = example_probes(example, spaces, self._encoders)
         if not probes:
             notice(f"Nothing here can be compared with {example}: pictures find only pictures and frames.")
-        return self._rank(str(like), probes, None, where, k)
+        return self._rank(str(like), probes, "", where, k)
 
     def search_many(
         self,
@@ -238,9 +237,7 @@ class Store:
             and space.modality in SPACES_OF_KIND.get(kind or "", [space.modality])
         ]
 
-    def _rank(
-        self, query: str, probes: list[Probe], words: str | None, where: str | None, k: int
-    ) -> list[Hit]:
+    def _rank(self, query: str, probes: list[Probe], words: str, where: str | None, k: int) -> list[Hit]:
         while True:
             snapshot = self._table.latest()
             try:

@@ -10,7 +10,9 @@ KEYWORD_RULES: dict[str, Any] = {
     "base_tokenizer": "simple",
     "max_token_length": 130,
 }  # a SHA-512 is a word too
-APPROXIMATE_FROM = 20_000  # vectors in a space; below this, comparing with all of them takes under 25 ms
+APPROXIMATE_FROM = (
+    20_000  # rows; below this, an exact search of a space takes about as long as encoding the query
+)
 PARTITION_ROWS = 1024
 FRAGMENT_ROWS = 131_072
 MOST_SMALL_FRAGMENTS = 8
@@ -38,19 +40,25 @@ def tidy(table: Table, spare_columns: set[str]) -> None:
     table.editable().cleanup_old_versions(timedelta(0), delete_unverified=True)
 
 
+def prepare(table: Table) -> None:
+    """Make the table and its keyword index, so that rows are searched by the same rules from the start."""
+    if not table.exists():
+        table.create()
+    if not table.latest().dataset.describe_indices():
+        table.editable().create_scalar_index("keywords", "INVERTED", with_position=True, **KEYWORD_RULES)
+
+
 def update_indexes(dataset: Any, sizes: dict[str, int]) -> None:
-    indexes = {index.field_names[0]: index.name for index in dataset.describe_indices()}
-    if indexes:
-        dataset.optimize.optimize_indices()
-    if "keywords" not in indexes:
-        dataset.create_scalar_index("keywords", "INVERTED", memory_limit=256, **KEYWORD_RULES)
+    dataset.optimize.optimize_indices()
+    # Small spaces are indexed too: without an index, a search reads the null of every other row.
+    if dataset.count_rows() < APPROXIMATE_FROM:
+        return
+    names = {index.field_names[0]: index.name for index in dataset.describe_indices()}
     for column, size in sizes.items():
-        # The name records the size it was trained on. Partitions drawn for a quarter of the data fit badly.
-        trained_on = int(indexes[column].rpartition("_")[2]) if column in indexes else 0
-        if size >= max(APPROXIMATE_FROM, 4 * trained_on):
-            if column in indexes:
-                dataset.drop_index(indexes[column])
-            name, partitions = f"{column}_{size}", max(1, size // PARTITION_ROWS)
-            dataset.create_index(
-                column, "IVF_SQ", name, metric="L2", num_partitions=partitions, sample_rate=64
-            )
+        if column in names:
+            # The name ends with the size it was trained on, and old partitions fit new data badly.
+            if size < 4 * int(names[column].rpartition("_")[2]):
+                continue
+            dataset.drop_index(names[column])
+        partitions = max(1, size // PARTITION_ROWS)
+        dataset.create_index(column, "IVF_SQ", f"{column}_{size}", num_partitions=partitions, sample_rate=64)

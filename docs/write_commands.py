@@ -1,0 +1,23 @@
+"""Print the command reference, from the commands' own --help. `make docs` saves it."""
+
+import io
+
+from rich.console import Console
+
+from polyvec.cli.app import app
+
+
+def help_for(*command: str) -> str:
+    console = Console(file=io.StringIO(), width=100, color_system=None)
+    app.help_print(list(command), console=console)
+    return "\n".join(line.rstrip() for line in console.file.getvalue().strip().splitlines())
+
+
+print("# Commands\n\nWritten from `--help` by `make docs`.\n")
+print("Results go to standard output, and progress and notices to standard error. The exit status is 0 when")
+print(
+    "the work is done (skipped files are listed), 1 when it failed, 2 for wrong usage and 130 after Ctrl-C."
+)
+for name in app:
+    if not name.startswith("-"):
+        print(f"\n## {name}\n\n```text\n{help_for(name)}\n```")

@@ -1,0 +1,104 @@
+import gzip
+import random
+from pathlib import Path
+
+import docx
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from samples import write_pdf
+
+from polyvec import UnreadableFile
+from polyvec.read import text
+from polyvec.read.files import read_file
+
+LETTER = "Dear Zoë,\n\nThe café’s crème brûlée costs €7 – it’s “très bon”, says José."
+
+
+def texts(path):
+    return [item.content for item in read_file(Path(path))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_text_reads_the_same_in_any_encoding(encoding):
+    Path("letter.TXT").write_bytes(LETTER.encode(encoding))
+    assert texts("letter.TXT") == [LETTER]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_into_a_file_is_decoded(encoding):
+    whole = "Plain words on a line of their own.\n" * 20_000 + LETTER
+    Path("long.txt").write_bytes(whole.encode(encoding))
+    assert "".join(texts("long.txt")) == whole
+
+
+def test_gzipped_text_is_read_within_the_limit(monkeypatch):
+    Path("letter.txt.gz").write_bytes(gzip.compress(LETTER.encode() * 100))
+    assert texts("letter.txt.gz") == [LETTER * 100]
+    monkeypatch.setattr(text, "MOST_BYTES", 1000)
+    with pytest.raises(UnreadableFile, match="split it"):
+        texts("letter.txt.gz")
+
+
+@pytest.mark.parametrize("gap", ["\n\n", " ", ""])
+def test_sections_tile_a_long_text(gap):
+    whole = gap.join(random.Random(0).choices(["one", "two", "three"], k=60_000))
+    parts = list(text.sections(whole))
+    assert len(parts) > 2
+    assert "".join(part for _, part in parts) == whole
+    assert all(whole[start:].startswith(part) and len(part) <= text.SECTION for start, part in parts)
+
+
+def test_html_gives_what_a_browser_shows():
+    Path("page.html").write_text(
+        "<title>Menu</title><style>p {color: red}</style><script>alert(1)</script><!-- hidden -->"
+        "<h1>Fish &amp; chips</h1><p>Un<b>beat</b>able\n  value</p><table><tr><td>cod<td>haddock</table>"
+    )
+    assert texts("page.html") == ["Menu\n\nFish & chips\n\nUnbeatable value\n\ncod\n\nhaddock"]
+
+
+def test_docx_gives_tables_tracked_insertions_and_headers():
+    document = docx.Document()
+    paragraph = document.add_paragraph("The fee is ")
+    paragraph._p.append(parse_xml(f"<w:del {nsdecls('w')}><w:r><w:delText>ten</w:delText></w:r></w:del>"))
+    paragraph._p.append(parse_xml(f"<w:ins {nsdecls('w')}><w:r><w:t>twelve</w:t></w:r></w:ins>"))
+    document.add_table(1, 1).cell(0, 0).text = "In a cell"
+    document.sections[0].header.paragraphs[0].text = "Confidential"
+    document.save("offer.docx")
+    assert texts("offer.docx") == ["The fee is twelve\n\nIn a cell\n\nConfidential"]
+
+
+def test_pdf_pages_are_numbered_and_a_scanned_one_is_reported():
+    items = read_file(write_pdf(Path("report.pdf"), ["First page", None, "Third page"]))
+    assert [(item.page, item.content) for item in (next(items), next(items))] == [
+        (1, "First page"),
+        (3, "Third page"),
+    ]
+    with pytest.raises(UnreadableFile, match="only pictures, on page 2"):
+        next(items)
+
+
+def test_a_scanned_pdf_has_a_cause():
+    with pytest.raises(UnreadableFile, match=r"no text.*scan"):
+        texts(write_pdf(Path("scan.pdf"), [None]))
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a.pdf", "a.docx", "a.xlsx", "a.parquet", "a.jpg", "a.heic", "a.mp4", "a.wav", "a.txt", "a.csv.gz"],
+)
+def test_rubbish_is_refused_under_any_name(name):
+    Path(name).write_bytes(random.Random(0).randbytes(5000))
+    with pytest.raises(UnreadableFile, match=r"damaged|binary") as caught:
+        texts(name)
+    assert not caught.value.passing
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [("a.txt", "", "empty"), ("a.md", " \n\n", "no text"), ("a.exe", "MZ", r"\.exe files are not supported")],
+)
+def test_a_file_with_nothing_to_read_has_a_cause(name, content, cause):
+    Path(name).write_text(content)
+    with pytest.raises(UnreadableFile, match=cause):
+        texts(name)

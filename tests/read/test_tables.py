@@ -1,0 +1,111 @@
+import datetime
+import json
+from pathlib import Path
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from polyvec import UnreadableFile
+from polyvec.read.columns import Columns
+from polyvec.read.files import read_file
+
+CLEAN = 'id,text,price\n007,"A café, with a ""view""",3\nNA,"Two\nlines",4\n'
+ROWS = [("007", 'A café, with a "view"', {"price": "3"}), ("NA", "Two\nlines", {"price": "4"})]
+
+
+def rows(content, name="table.csv", **columns):
+    if content is not None:
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return [
+        (item.id, item.content, item.fields) for item in read_file(Path(name), columns=Columns(**columns))
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("id,text", "ID, Text "),
+        "Places to go, 2026\n\n" + CLEAN.replace("\nNA", "\n\n,,\nNA") + ",,\n",
+        'sep=;\nid;text;price\n007;"A café, with a ""view""";3\nNA;"Two\nlines";4',
+        'id\ttext\tprice\n007\t"A café, with a ""view"""\t3\nNA\t"Two\nlines"\t4\n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(content):
+    assert rows(content) == ROWS
+
+
+@pytest.mark.parametrize(
+    "texts", [['"Quoted" at the start', "plain"], ['"Opens here', "plain", 'closes here"']]
+)
+def test_quote_marks_in_an_unquoted_tsv_are_text(texts):
+    content = "id\ttext\n" + "".join(f"{number}\t{text}\n" for number, text in enumerate(texts))
+    assert [text for _, text, _ in rows(content, "table.tsv")] == texts
+
+
+def test_commas_in_a_table_of_one_column_are_text():
+    lines = ["hello, world", "one, two", "three, four"]
+    assert [text for _, text, _ in rows("\n".join(["text", *lines]))] == lines
+
+
+def test_an_unclosed_quote_does_not_swallow_rows():
+    with pytest.raises(UnreadableFile, match="quote mark is out of place after row 2"):
+        rows('id,text\n1,fine\n2,"open\n3,lost\n')
+
+
+def test_a_first_row_of_data_is_not_taken_for_a_header():
+    assert [text for _, text, _ in rows("1,first remark\n2,second remark\n")] == [
+        "first remark",
+        "second remark",
+    ]
+
+
+def test_with_no_column_named_all_text_columns_are_taken():
+    content = "doc_id,city,review,stars,seen\nd1,Lisbon,The trams were a delight,5,2026-01-02\n"
+    fields = {"city": "Lisbon", "stars": "5", "seen": "2026-01-02"}
+    assert rows(content) == [("d1", "Lisbon\nThe trams were a delight", fields)]
+
+
+def test_a_text_column_is_joined_by_other_prose_but_not_by_categories():
+    content = "title,text,status\nPrinter jams every day,It eats paper,open\n"
+    assert rows(content) == [("1", "Printer jams every day\nIt eats paper", {"status": "open"})]
+
+
+def test_named_columns_are_found_in_any_case_or_refused_by_name():
+    content = "Code,Body,Note\nx1,the body,a note\n"
+    assert rows(content, text_column="body", id_column="CODE") == [("x1", "the body", {"Note": "a note"})]
+    with pytest.raises(UnreadableFile, match="no column 'bdy', only 'Code', 'Body', 'Note'"):
+        rows(content, text_column="bdy")
+
+
+def test_json_lines_and_parquet_keep_their_types():
+    records = [{"id": 7, "text": "one thing", "score": 1.5}, {"id": 8, "text": "another", "score": None}]
+    pq.write_table(pa.Table.from_pylist(records), "table.parquet")
+    expected = [("7", "one thing", {"score": 1.5}), ("8", "another", None)]
+    assert rows("\n".join(map(json.dumps, records)), "table.jsonl") == rows(None, "table.parquet") == expected
+
+
+def test_a_bad_json_line_is_named():
+    with pytest.raises(UnreadableFile, match="line 2 is not JSON"):
+        rows('{"text": "a"}\n{"text": \n', "table.jsonl")
+
+
+def test_every_sheet_of_a_workbook_is_read():
+    book = openpyxl.Workbook()
+    book.active.title = "May"
+    for row in (["Orders"], [], ["id", "text", "day"], [12, "a red chair", datetime.date(2026, 5, 1)]):
+        book.active.append(row)
+    june = book.create_sheet("June")
+    for row in (["id", "text"], [13, "a blue lamp"]):
+        june.append(row)
+    book.save("orders.xlsx")
+    assert rows(None, "orders.xlsx") == [
+        ("12", "a red chair", {"day": "2026-05-01", "sheet": "May"}),
+        ("13", "a blue lamp", {"sheet": "June"}),
+    ]
+    assert rows(None, "orders.xlsx", sheet="june") == [("13", "a blue lamp", None)]

@@ -51,7 +51,8 @@ def test_sections_tile_a_long_text(gap):
 
 def test_html_gives_what_a_browser_shows():
     Path("page.html").write_text(
-        "<title>Menu</title><style>p {color: red}</style><script>alert(1)</script><!-- hidden -->"
+        "<title>Menu</title><script src='xhtml.js'/><style>p {color: red}</style>"
+        "<script>alert(1)</script><!-- hidden -->"
         "<h1>Fish &amp; chips</h1><p>Un<b>beat</b>able\n  value</p><table><tr><td>cod<td>haddock</table>"
     )
     assert texts("page.html") == ["Menu\n\nFish & chips\n\nUnbeatable value\n\ncod\n\nhaddock"]

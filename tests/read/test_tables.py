@@ -1,3 +1,4 @@
+import csv
 import datetime
 import json
 from pathlib import Path
@@ -53,9 +54,52 @@ def test_commas_in_a_table_of_one_column_are_text():
     assert [text for _, text, _ in rows("\n".join(["text", *lines]))] == lines
 
 
-def test_an_unclosed_quote_does_not_swallow_rows():
-    with pytest.raises(UnreadableFile, match="quote mark is out of place after row 2"):
-        rows('id,text\n1,fine\n2,"open\n3,lost\n')
+def test_a_stray_quote_does_not_swallow_rows():
+    found = rows('id,text\n1,fine\n2,"open\n3,"12" wrench\n4,last\n')
+    assert [text for _, text, _ in found] == ["fine", "open", "12 wrench", "last"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", 'id,text\n1,"two\nlines"\n2,"open\nand on', "quote mark is out of place after row 2"),
+        ("a.jsonl", '{"text": "two\\nlines"}\n{"text": ', "line 2 is not JSON"),
+    ],
+)
+def test_the_rows_before_damage_are_kept(name, content, cause):
+    Path(name).write_text(content)
+    items = read_file(Path(name))
+    assert next(items).content == "two\nlines"
+    with pytest.raises(UnreadableFile, match=cause):
+        next(items)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_separators_and_line_breaks_inside_cells_do_not_mislead(separator):
+    body = 'To: a; b; c\nCc: d; e; f\nHello,\tsee "below" | now, please.'
+    with open("mail.csv", "w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([["id", "text"], *([n, body] for n in range(300))])
+    assert rows(None, "mail.csv") == [(str(n), body, None) for n in range(300)]
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (",type,about\n0,text,the minutes\n1,video,the film\n", ["text\nthe minutes", "video\nthe film"]),
+        (",review\n0,great phone\n1,poor phone\n", ["great phone", "poor phone"]),
+        (
+            "2026-01-05\tPaid the plumber\t120\n2026-01-06\tBought paint\t30\n",
+            ["Paid the plumber", "Bought paint"],
+        ),
+        ("review\nGreat, love it\nBad, sent back\n", ["Great, love it", "Bad, sent back"]),
+        ("Survey\ncity,remark\nOslo,cold\nRome,warm\n", ["Oslo\ncold", "Rome\nwarm"]),
+        ("id,label\n1,Red running shoes\n", ["Red running shoes"]),
+        ("id,text,code\n1,words,A1\n2,,INV-42\n", ["words", "INV-42"]),
+        ('id, text, day\n1, "one, two", 2 Mar 2026\n', ["one, two"]),
+    ],
+)
+def test_no_row_is_lost_to_an_unusual_header(content, texts):
+    assert [text for _, text, _ in rows(content)] == texts
 
 
 def test_a_first_row_of_data_is_not_taken_for_a_header():
@@ -88,11 +132,6 @@ def test_json_lines_and_parquet_keep_their_types():
     pq.write_table(pa.Table.from_pylist(records), "table.parquet")
     expected = [("7", "one thing", {"score": 1.5}), ("8", "another", None)]
     assert rows("\n".join(map(json.dumps, records)), "table.jsonl") == rows(None, "table.parquet") == expected
-
-
-def test_a_bad_json_line_is_named():
-    with pytest.raises(UnreadableFile, match="line 2 is not JSON"):
-        rows('{"text": "a"}\n{"text": \n', "table.jsonl")
 
 
 def test_every_sheet_of_a_workbook_is_read():

@@ -266,7 +266,10 @@ def test_a_model_folder_that_changes_is_never_mixed_with_its_old_vectors(store, 
 
 @pytest.mark.parametrize(
     ("option", "message"),
-    [({"text_model": "resnet18"}, "cannot encode text"), ({"image_model": "./absent"}, "no model folder")],
+    [
+        ({"text_model": "resnet18"}, "cannot encode text"),
+        ({"text_model": "e5-small", "image_model": "./absent"}, "no model folder"),
+    ],
 )
 def test_a_wrong_model_changes_nothing(store, notes, option, message):
     store.index(notes)
@@ -279,3 +282,70 @@ def test_a_hidden_folder_that_was_named_outright_stays(store, notes):
     write_files(notes, {".drafts/poem.txt": "A poem."})
     store.index(notes / ".drafts")
     assert counts(store.index(notes, prune=True)) == (3, 0, 1, 0)
+
+
+@pytest.mark.parametrize("link_left", [False, True])
+def test_a_renamed_root_leaves_no_ghosts(store, notes, link_left):
+    store.index(notes)
+    store.index(notes / "sea")
+    renamed = notes.rename(notes.with_name("renamed"))
+    (renamed / "sea").rename(renamed / "ocean")
+    if link_left:
+        (renamed / "ocean").rename(renamed / "sea")
+        notes.symlink_to(renamed)
+    assert counts(store.index(renamed)) == (0, 3, 0, 0)
+    assert all(name.startswith("../renamed/") for name, _ in held(store))
+    assert store.status().roots == [str(renamed)]
+
+
+def test_a_copy_of_an_unplugged_drive_does_not_remove_it(store, notes):
+    store.index(notes)
+    shutil.copytree(notes, "backup")
+    notes.rename("unplugged")
+    assert store.index("backup").offline == {str(notes): 3}
+    assert len(held(store)) == 6
+
+
+def test_pruning_a_link_whose_file_is_gone(store, notes):
+    write_files(Path(), {"far.txt": "Far away."})
+    (notes / "link.txt").symlink_to("../far.txt")
+    store.index(notes)
+    Path("far.txt").unlink()
+    assert store.index(notes).offline == {str(notes / "link.txt"): 1}
+    assert store.index(notes, prune=True).skipped == {str(notes / "link.txt"): "a link to nothing"}
+    assert len(held(store)) == 3
+
+
+def test_column_options_spare_other_tables_and_follow_a_moved_one(store):
+    notes = write_files(
+        Path("notes"), {"t.csv": "key,body\nk1,the body\n", "u.csv": "name,remark\nOslo,cold\n"}
+    )
+    store.index(notes)
+    write_files(notes, {"v.csv": "city\nRome\n"})
+    assert (
+        "no column 'key'"
+        in store.index(notes, text_column="body", id_column="key").skipped[str(notes.resolve() / "v.csv")]
+    )
+    (notes / "t.csv").rename(notes / "t2.csv")
+    assert counts(store.index(notes)) == (1, 1, 1, 0)
+    assert held(store) == [("t2.csv", "the body"), ("u.csv", "Oslo\ncold"), ("v.csv", "Rome")]
+
+
+def test_an_open_store_survives_being_made_anew(store, notes):
+    store.index(notes)
+    assert len(store.search("bread")) == 3
+    shutil.rmtree(store.path)
+    polyvec.Store(store.path).index(notes / "sea")
+    assert len(store.search("bread")) == 1
+
+
+def test_a_few_foreign_files_that_the_sample_happens_to_meet_do_not_switch_models(store):
+    english, german = (
+        "Note {} is written in perfectly ordinary English.",
+        "Notiz {} ist in gewöhnlichem Deutsch geschrieben.",
+    )
+    files = {
+        f"{n:03}.txt": (german if n in (10, 50, 120, 200, 300) else english).format(n) for n in range(400)
+    }
+    store.index(write_files(Path("notes"), files))
+    assert models(store) == {"all-MiniLM-L6-v2": 400}

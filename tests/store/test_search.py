@@ -34,6 +34,12 @@ def test_an_exact_code_is_found_among_its_near_twins(store):
     assert store.search("r77")[0].id == "r77"
 
 
+def test_a_code_is_found_inside_chinese_text(store):
+    files = {f"{n}.txt": f"订单编号是AB77{n}已经发货" for n in range(30)}
+    store.index(write_files(Path("notes"), files), text_model="minilm")
+    assert names(store.search("AB7717"))[0] == "17.txt"
+
+
 def test_a_hit_says_where_it_is(store, notes):
     long = "Filler about nothing much.\r\n" * 4000 + "\r\nThe lighthouse keeper wound the lamp at dusk.\r\n"
     write_pdf(

@@ -59,6 +59,8 @@ def test_every_text_gets_a_passage(splitter):
         ("The committee will meet on Thursday to discuss the new budget.\x00", (1, 0)),
         ("Der Ausschuss trifft sich am Donnerstag, um den Haushalt zu besprechen.", (0, 1)),
         ("委員会は木曜日に新しい予算について話し合います。", (0, 1)),
+        ("Привет как дела", (0, 1)),
+        ("Oslo\ncold", (0, 0)),
         ("4711 0x3f 12:30 #### 99.5", (0, 0)),
     ],
 )

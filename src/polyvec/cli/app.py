@@ -20,6 +20,7 @@ app = App(
     help="Turn text, images, audio and video into vectors, and search them.",
     default_parameter=Parameter(negative=()),
     help_format="plaintext",
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 
@@ -206,4 +207,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # everything is saved; this neither waits for a reading thread nor tears PyTorch down

@@ -6,13 +6,13 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from polyvec.core.catalogue import Entry
-from polyvec.core.progress import Progress, count
+from polyvec.core.progress import Progress, count, silent
 
 if TYPE_CHECKING:
     from polyvec.encoders.embed import Embedded
@@ -40,10 +40,22 @@ def json_line(value: Mapping[str, Any]) -> None:
     print(json.dumps(value))
 
 
+@cache
+def terminal_bar() -> Any:
+    from rich import console, progress
+
+    columns = (*progress.Progress.get_default_columns(), progress.TextColumn("{task.fields[note]}"))
+    return progress.Progress(
+        *columns, console=console.Console(stderr=True), transient=True, refresh_per_second=2
+    )
+
+
 @contextmanager
 def notices() -> Iterator[None]:
     class Handler(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
+            if sys.stderr.isatty():
+                terminal_bar().stop()  # until its next report, which leaves room for a download's own bar
             say(record.getMessage(), sys.stderr)
 
     logger, handler = logging.getLogger("polyvec"), Handler()
@@ -56,26 +68,22 @@ def notices() -> Iterator[None]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """A bar on a terminal. It appears with the first report, below any download's own bar."""
-    with ExitStack() as stack:
+    """A bar, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    bar = terminal_bar()
+    task = bar.add_task(title, note="")
 
-        @cache
-        def started() -> tuple[Any, Any]:
-            from rich import console, progress
+    def report(done: int, total: int, note: str = "") -> None:
+        bar.update(task, completed=done, total=total, note=note or f"{done:,} of {total:,}")
+        bar.start()
 
-            columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
-            bar = progress.Progress(
-                *columns, console=console.Console(stderr=True), transient=True, refresh_per_second=2
-            )
-            return stack.enter_context(bar), bar.add_task(title)
-
-        def report(done: int, total: int) -> None:
-            if on_terminal:
-                bar, task = started()
-                bar.update(task, completed=done, total=total)
-
-        on_terminal = sys.stderr.isatty()
+    try:
         yield report
+    finally:
+        bar.stop()
+        bar.remove_task(task)
 
 
 def short(path: str | Path) -> str:

@@ -50,8 +50,11 @@ def batches(pieces: Iterable[Piece], cost: Callable[[Piece], float], budget: flo
 
 def one_ahead(groups: Iterator[list[Piece]]) -> Iterator[list[Piece]]:
     """Make the next group on another thread while the caller works on this one."""
-    with ThreadPoolExecutor(1) as pool:
+    pool = ThreadPoolExecutor(1)
+    try:
         coming = pool.submit(lambda: next(groups, None))
         while (group := coming.result()) is not None:
             coming = pool.submit(lambda: next(groups, None))
             yield group
+    finally:
+        pool.shutdown(wait=False)  # after Ctrl-C, the next group may be an hour of still video away

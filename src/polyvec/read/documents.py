@@ -17,6 +17,8 @@ BLOCK_TAGS = (
     "address,article,aside,blockquote,br,button,caption,dd,details,div,dt,figcaption,footer,h1,h2,h3,h4,h5,h6,"
     "header,hr,legend,li,main,nav,option,p,pre,section,summary,td,th,title,tr"
 )
+# In XHTML these close themselves. An HTML parser would take the rest of the page for their content.
+SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b[^<>]*/>", re.IGNORECASE)
 BLOCK_END = "\u2029"  # the paragraph separator
 
 WORD_PARTS = re.compile(r"word/(document|footnotes|endnotes|comments|header|footer)\d*\.xml")
@@ -39,7 +41,7 @@ def read_plain(path: Path) -> Iterator[Item]:
 def read_html(path: Path) -> Iterator[Item]:
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(read_text(path))
+    page = LexborHTMLParser(SELF_CLOSED.sub("", read_text(path)))
     page.strip_tags(UNSEEN_TAGS)
     for block in page.css(BLOCK_TAGS):
         block.insert_before(BLOCK_END)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import count, notice
-from polyvec.read.columns import InputColumns
+from polyvec.read.columns import Columns, InputColumns
 from polyvec.read.files import reading
 from polyvec.read.formats import TABLES, format_of
+from polyvec.read.grid import Table
 from polyvec.read.rows import as_text, chosen_tables, find, find_id, find_text, require, row_text
 from polyvec.read.text import read_text
 from polyvec.read.walk import walk
@@ -51,15 +52,22 @@ def read_lines(path: Path) -> list[str]:
     return [line for line in lines if line]
 
 
-def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs:
+def only_table(path: Path, columns: Columns) -> Table:
+    """The one table in a file, which must be whole."""
     tables = chosen_tables(path, columns)
-    if not tables:
-        return Inputs([])
     if len(tables) > 1:
         raise UsageError(
             f"it has the sheets {', '.join(repr(table.sheet) for table in tables)}; give --sheet"
         )
-    [table] = tables
+    if not tables or tables[0].problem:
+        raise UnreadableFile(path, (tables and tables[0].problem) or "it is empty")
+    if tables[0].empty_rows:
+        notice(f"Passed over {count(tables[0].empty_rows, 'empty row')} in {path}.")
+    return tables[0]
+
+
+def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs:
+    table = only_table(path, columns)
     id_place = find_id(table, columns)
     ids = None if id_place is None else [as_text(row[id_place]) for row in table.rows()]
     text_place, file_place = find(table.columns, "text"), find(table.columns, "file")

@@ -7,11 +7,11 @@ from typing import Any
 
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.read.columns import Columns
+from polyvec.read.grid import Table, is_blank
 from polyvec.read.item import Item
-from polyvec.read.tables import Table, is_blank, read_tables
+from polyvec.read.tables import read_tables
 
 ID_NAME = re.compile(r"(?i:.*[_ -]id)|.*[a-z]I[dD]")  # doc_id, Ticket ID, userId
-WORD = re.compile(r"(?<![\w-])[^\W\d_]{2}")
 NOT_WORDS = {"true", "false", "yes", "no", "na", "n/a", "nan", "null", "none"}
 NOT_TEXT_COLUMNS = {"label", "file", "split"}
 PROSE_WORDS = 2.5  # the mean number of words in a cell, above which a column is prose and not a category
@@ -30,7 +30,7 @@ def find_id(table: Table, columns: Columns) -> int | None:
         return require(table.columns, columns.id_column)
     if (place := find(table.columns, "id")) is not None:
         return place
-    return 0 if ID_NAME.fullmatch(table.columns[0]) else None
+    return 0 if table.columns and ID_NAME.fullmatch(table.columns[0]) else None
 
 
 def find_text(table: Table, columns: Columns) -> tuple[list[int], list[int]]:
@@ -39,11 +39,8 @@ def find_text(table: Table, columns: Columns) -> tuple[list[int], list[int]]:
         named = [require(table.columns, name) for name in columns.text_column]
         return named, named
     words, id_place = mean_words(table), find_id(table, columns)
-    wordy = [
-        place
-        for place, name in enumerate(table.columns)
-        if words[place] and place != id_place and name.casefold() not in NOT_TEXT_COLUMNS
-    ]
+    wordy = [place for place in range(len(words)) if words[place] and place != id_place]
+    wordy = [place for place in wordy if table.columns[place].casefold() not in NOT_TEXT_COLUMNS] or wordy
     prose = [place for place in wordy if words[place] > PROSE_WORDS]
     if (main := find(table.columns, "text")) is not None:
         prose = sorted({main, *prose})
@@ -71,15 +68,17 @@ def as_text(cell: Any) -> str:
 
 
 def mean_words(table: Table) -> list[float]:
-    """For each column, the mean number of words in the cells that have any."""
-    words, cells = [0.0] * len(table.columns), [0] * len(table.columns)
+    """For each column, the mean number of words in a cell; 0 if it is mostly numbers, dates or codes."""
+    words, wordy, cells = ([0.0] * len(table.columns) for _ in range(3))
     for row in table.rows():
         for place, cell in enumerate(row):
-            if cells[place] < 1000 and WORD.search(text := as_text(cell)) and text.lower() not in NOT_WORDS:
+            if cells[place] < 1000 and len(text := as_text(cell)) > 1 and text.lower() not in NOT_WORDS:
                 cells[place] += 1
-                # Chinese and Japanese put no spaces between their words.
-                words[place] += len(text.split()) + sum(letter >= "\u3040" for letter in text[:40]) / 2
-    return [total / max(number, 1) for total, number in zip(words, cells, strict=True)]
+                if len(text) > 40 or sum(map(str.isalpha, text)) > sum(map(str.isdigit, text)):
+                    wordy[place] += 1
+                    # Chinese and Japanese put no spaces between their words.
+                    words[place] += len(text.split()) + sum(letter >= "\u3040" for letter in text[:40]) / 2
+    return [total / max(n, 1) * (2 * n >= of) for total, n, of in zip(words, wordy, cells, strict=True)]
 
 
 def row_text(row: Sequence[Any], places: list[int]) -> str:
@@ -87,27 +86,24 @@ def row_text(row: Sequence[Any], places: list[int]) -> str:
 
 
 def read_rows(path: Path, columns: Columns) -> Iterator[Item]:
-    """One item for each row that has text, from every sheet."""
+    """One item for each row, from every sheet that has text."""
     tables = chosen_tables(path, columns)
     number = 0
-    refusals = []
+    problems = [table.problem for table in tables if table.problem]
     for table in tables:
         try:
             id_place, (text_places, only_text) = find_id(table, columns), find_text(table, columns)
         except UsageError as error:
-            refusals.append(f"sheet {table.sheet!r}: {error}" if len(tables) > 1 else str(error))
+            problems.append(f"sheet {table.sheet!r}: {error}" if len(tables) > 1 else str(error))
             continue
-        kept = [
-            (place, name) for place, name in enumerate(table.columns) if place not in (id_place, *only_text)
-        ]
-        for row in table.rows():
+        kept = [place for place in range(len(table.columns)) if place not in (id_place, *only_text)]
+        for row in table.rows() if text_places else ():
             number += 1
-            if text := row_text(row, text_places):
-                fields = {name: row[place] for place, name in kept if not is_blank(row[place])}
+            # A row without text can still be found by its other cells.
+            if text := row_text(row, text_places) or row_text(row, kept):
+                fields = {table.columns[place]: row[place] for place in kept if not is_blank(row[place])}
                 fields |= {"sheet": table.sheet} if len(tables) > 1 and "sheet" not in fields else {}
                 name = as_text(row[id_place]) if id_place is not None else ""
-                yield Item(
-                    "text", text, id=name or str(number), row=number, start_char=0, fields=fields or None
-                )
-    if refusals:
-        raise UnreadableFile(path, "; ".join(refusals))
+                yield Item("text", text, name or str(number), number, start_char=0, fields=fields or None)
+    if problems:
+        raise UnreadableFile(path, "; ".join(problems))

@@ -24,7 +24,7 @@ def read_text(path: Path) -> str:
     ]
     if encoding is None:
         raise UnreadableFile(path, "it holds binary data, not text")
-    return data.decode(encoding).removeprefix("\ufeff")
+    return data.decode(encoding, "replace").removeprefix("\ufeff")
 
 
 def check_size(path: Path, size: int) -> None:

@@ -1,25 +1,25 @@
 """Comparing the files on disk with the store's records."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from polyvec.core.errors import PolyvecError
 from polyvec.read.walk import is_hidden, walk
-from polyvec.store.record import Record, stamp_of
+from polyvec.store.record import Record
 
 
 @dataclass
 class Scan:
-    stamps: dict[str, list[int]] = field(default_factory=dict)  # of the files that are there
+    files: dict[str, os.stat_result] = field(default_factory=dict)
     closed: dict[str, str] = field(default_factory=dict)  # what could not be looked at, and why
     gone: list[str] = field(default_factory=list)  # to be removed from the store
-    offline: dict[str, int] = field(default_factory=dict)  # roots out of reach, with the files kept for each
     roots: list[str] = field(default_factory=list)  # for the manifest
+    out_of_reach: set[str] = field(default_factory=set)  # roots and folders whose files are kept
 
 
-def nearest_of(path: str, places: Iterable[str] | Mapping[str, object]) -> str | None:
+def nearest_of(path: str, places: Container[str]) -> str | None:
     """The deepest of `places` that is `path` or holds it."""
     while path not in places:
         if (parent := os.path.dirname(path)) == path:
@@ -29,60 +29,84 @@ def nearest_of(path: str, places: Iterable[str] | Mapping[str, object]) -> str |
 
 
 def is_within_reach(root: str) -> bool:
-    """False for what an unplugged drive leaves behind: nothing, or an empty folder."""
-    try:
-        return os.path.isfile(root) or any(not is_hidden(name) for name in os.listdir(root))
-    except OSError:
-        return False
+    """False for what an unplugged drive leaves behind: nothing, or empty folders."""
+    visible = (name for _, _, names in os.walk(root) for name in names if not is_hidden(name))
+    return os.path.isfile(root) or any(visible)
 
 
 def scan(given: list[str], known_roots: list[str], records: Mapping[str, Record], prune: bool) -> Scan:
     result = Scan()
     roots = dict.fromkeys([*known_roots, *given])
     # A walk passes over hidden paths, even those that an earlier run was given outright.
-    inner = [
-        root
-        for root in known_roots
-        if root not in given and nearest_of(root, given) and has_hidden_part(root)
+    hidden = [
+        root for root in known_roots if root not in given and is_hidden_in(root, nearest_of(root, given))
     ]
-    for root in given + inner:
+    for root in given + hidden:
         if os.path.exists(root):
             listing = walk(root)
-            result.stamps |= {path: stamp_of(status) for path, status in listing.files.items()}
+            result.files |= listing.files
             result.closed |= listing.closed
             roots |= dict.fromkeys(listing.mounts)
         elif root not in known_roots and not any(nearest_of(path, [root]) for path in records):
             raise PolyvecError(f"There is no file or folder {root}.")
 
-    # A root is also out of reach when only empty folders are left in it, as mount points are.
-    folders = {os.path.dirname(path) for path in result.stamps}
-    occupied = {*result.stamps, *folders, *(str(up) for folder in folders for up in PurePath(folder).parents)}
-    unreachable = {root for root in roots.keys() - occupied if not is_file_root(root, records)}
+    # A file that was named outright counts as deleted when its folder is still there.
+    absent = {root for root in roots if not is_within_reach(root)}
+    absent -= {root for root in absent if root in records and is_within_reach(os.path.dirname(root))}
+    result.out_of_reach = absent | result.closed.keys()
     asked = set(given)
     for path, record in records.items():
-        if path in result.stamps or nearest_of(path, asked) is None:
-            continue
-        blocked = nearest_of(path, unreachable) or nearest_of(path, result.closed)
-        if blocked and record.items and not prune:
-            result.offline[blocked] = result.offline.get(blocked, 0) + 1
-        elif path not in result.closed or record.items:
-            result.gone.append(path)
-    result.roots = [root for root in roots if not (prune and nearest_of(root, asked)) or root in occupied]
+        if path not in result.files and nearest_of(path, asked):
+            kept = nearest_of(path, result.out_of_reach) and record.items and not prune
+            if not kept and (record.items or path not in result.closed):
+                result.gone.append(path)
+    result.roots = [root for root in roots if root in absent or not is_plain_subfolder(root, roots)]
     return result
 
 
-def has_hidden_part(path: str) -> bool:
-    return any(map(is_hidden, PurePath(path).parts))
+def is_hidden_in(path: str, root: str | None) -> bool:
+    return root is not None and any(map(is_hidden, PurePath(path).relative_to(root).parts))
 
 
-def is_file_root(root: str, records: Mapping[str, Record]) -> bool:
-    """A file that was named outright counts as deleted when its folder is still there."""
-    return root in records and is_within_reach(os.path.dirname(root))
-
-
-def has_moved_away(path: str, roots: Iterable[str]) -> bool:
-    """Whether a file outside this run's paths is really gone from a root that is still there."""
-    root = nearest_of(path, roots)
-    if root is None or os.path.lexists(path):
+def is_plain_subfolder(path: str, roots: Container[str]) -> bool:
+    """Whether the root around a path covers it. One on another drive can be unplugged by itself."""
+    outer = nearest_of(os.path.dirname(path), roots)
+    if outer is None or outer == path or is_hidden_in(path, outer):
         return False
-    return is_within_reach(os.path.dirname(root) if root == path else root)
+    return not os.path.exists(path) or os.stat(path).st_dev == os.stat(outer).st_dev
+
+
+def left_behind(copies: Sequence[Record], records: Mapping[str, Record], scan: Scan) -> set[str]:
+    """The paths outside this run that `copies` were moved from.
+
+    A rename keeps a file's inode, which tells a renamed folder from a copy of an unplugged drive.
+    """
+    digests = {record.digest for record in copies}
+    inodes = {(record.digest, record.inode) for record in copies}
+    moved = set()
+    for path, old in records.items():
+        if old.digest in digests and path not in scan.files:
+            renamed = (old.digest, old.inode) in inodes
+            if os.path.lexists(path):  # then it may be the same file, seen through a link
+                if renamed and os.path.realpath(path) in scan.files and root_became_link(path, scan):
+                    moved.add(path)
+            elif renamed or not nearest_of(path, scan.out_of_reach):
+                moved.add(path)
+    for root in scan.out_of_reach.intersection(scan.roots):
+        held = [path for path in records if nearest_of(path, scan.out_of_reach) == root]
+        if 2 * len(moved.intersection(held)) > sum(records[path].items > 0 for path in held):
+            moved.update(held)  # the root itself was renamed
+    return moved
+
+
+def root_became_link(path: str, scan: Scan) -> bool:
+    """Roots are stored by their real names, so one that is now a link has been moved."""
+    root = nearest_of(path, scan.roots)
+    return root is not None and os.path.realpath(root) != root
+
+
+def roots_in_use(roots: list[str], records: Mapping[str, Record]) -> list[str]:
+    """Forget the roots that are gone from both the disk and the store."""
+    there = {root for root in roots if os.path.exists(root) and os.path.realpath(root) == root}
+    held = {nearest_of(path, roots) for path in records} if len(there) < len(roots) else set()
+    return [root for root in roots if root in there or root in held]

@@ -1,5 +1,6 @@
 """One run of `index`: bringing the table in step with the files."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,10 +17,10 @@ from polyvec.read.columns import Columns
 from polyvec.read.files import read_file, unsupported
 from polyvec.read.formats import TABLES, format_of, kind_of
 from polyvec.read.item import Item
-from polyvec.store.changes import Scan, has_moved_away
+from polyvec.store.changes import Scan, left_behind, nearest_of
 from polyvec.store.ingest import encode_items
-from polyvec.store.languages import FOREIGN_SHARE, count_languages, foreign_share, foresee
-from polyvec.store.record import READERS, Record, digest_of, stamp_now
+from polyvec.store.languages import FOREIGN_SHARE, SURELY_FOREIGN, count_languages, foreign_share, foresee
+from polyvec.store.record import READERS, Record, digest_of, stamp_of, status_now
 from polyvec.store.spaces import Spaces
 from polyvec.store.table import Row, Table
 from polyvec.store.writer import Writer
@@ -44,45 +45,65 @@ class Summary:
 
 
 class Indexing:
-    def __init__(self, table: Table, spaces: Spaces, records: dict[str, Record], progress: Progress) -> None:
-        self._table, self._spaces, self._records, self._progress = table, spaces, records, progress
+    def __init__(
+        self, table: Table, spaces: Spaces, records: dict[str, Record], scan: Scan, progress: Progress
+    ) -> None:
+        self._table, self._spaces, self._records = table, spaces, records
+        self._scan, self._progress = scan, progress
         self._outcomes: dict[str, str] = {}
-        self._done = self._total = 0
+        self._done = self._total = self._removed = 0
 
-    def run(self, scan: Scan, columns: dict[str, Any] | None) -> Summary:
+    def run(self, columns: dict[str, Any] | None) -> Summary:
         """`columns` is how to read tables; with None, each is read as it was before."""
-        todo = [self._blank(path, stamp, columns) for path, stamp in scan.stamps.items()]
+        todo = [self._blank(path, status, columns) for path, status in self._scan.files.items()]
         todo = [record for record in todo if self._differs(record)]
-        todo += self._stale(besides={record.path for record in todo})
-        self._write((record, None) for record in self._closed(scan))
-        removed = self._update(todo, scan.gone)
-        if self._choose_language(self._records.values()):
+        if todo and self._spaces.may_turn_multilingual:
+            leaving = {*self._scan.gone, *(record.path for record in todo)}
+            staying = [record for path, record in self._records.items() if path not in leaving]
+            self._choose_language(staying + foresee(todo), SURELY_FOREIGN)
+        self._update(todo + self._stale(besides={record.path for record in todo}), self._scan.gone)
+        if self._choose_language(self._records.values(), FOREIGN_SHARE):
             self._update(self._stale(), [])
+        self._write((record, None) for record in self._closed())
+        return self._summary()
 
-        summary = Summary(removed=removed, offline=scan.offline)
-        for path in sorted(
-            scan.stamps.keys() | self._outcomes.keys() | (scan.closed.keys() - scan.offline.keys())
-        ):
-            record = self._records[path]
-            if record.problem:
-                (summary.partly_read if record.items else summary.skipped)[path] = record.problem
-            if record.items:
-                outcome = self._outcomes.get(path, "unchanged")
-                setattr(summary, outcome, getattr(summary, outcome) + 1)
+    def _summary(self) -> Summary:
+        summary = Summary(removed=self._removed)
+        for path, record in sorted(self._records.items()):
+            if (
+                path in self._scan.files
+                or path in self._outcomes
+                or (path in self._scan.closed and not record.items)
+            ):
+                if record.problem:
+                    (summary.partly_read if record.items else summary.skipped)[path] = record.problem
+                if record.items:
+                    outcome = self._outcomes.get(path, "unchanged")
+                    setattr(summary, outcome, getattr(summary, outcome) + 1)
+            elif record.items and (root := nearest_of(path, self._scan.out_of_reach)):
+                summary.offline[root] = summary.offline.get(root, 0) + 1
+        for root, files in summary.offline.items():
+            notice(
+                f"{root} is missing, empty or closed, so the store keeps its {count(files, 'file')}. "
+                "If they are really gone, index that path with --prune."
+            )
         return summary
 
-    def _blank(self, path: str, stamp: list[int], columns: dict[str, Any] | None = None) -> Record:
-        old = self._records.get(path)
-        return Record(
-            path, stamp, (columns or (old.columns if old else None)) if format_of(path) in TABLES else None
-        )
+    def _blank(self, path: str, status: os.stat_result, columns: dict[str, Any] | None = None) -> Record:
+        record, old = Record(path, stamp_of(status), inode=status.st_ino), self._records.get(path)
+        if format_of(path) in TABLES:
+            record.columns = before = old.columns if old and old.items else None
+            # Options meant for one table of a folder must not cost another its rows.
+            if columns and columns != before and (not (old and old.items) or can_read(path, columns)):
+                record.columns = columns
+        return record
 
     def _differs(self, new: Record) -> bool:
         old = self._records.get(new.path)
         return old is None or (old.stamp, old.columns, old.readers) != (new.stamp, new.columns, READERS)
 
-    def _closed(self, scan: Scan) -> Iterator[Record]:
-        for path, cause in scan.closed.items():
+    def _closed(self) -> Iterator[Record]:
+        for path, cause in self._scan.closed.items():
             old = self._records.get(path)
             if old is None or (not old.items and old.problem != cause):
                 yield Record(path, None, problem=cause)
@@ -97,10 +118,10 @@ class Indexing:
         paths = [
             path for path, record in self._records.items() if path not in besides and self._retired(record)
         ]
-        return [self._blank(path, stamp) for path in paths if (stamp := stamp_now(path))]
+        return [self._blank(path, status) for path in paths if (status := status_now(path))]
 
-    def _choose_language(self, records: Iterable[Record]) -> bool:
-        if not self._spaces.may_turn_multilingual or (share := foreign_share(records)) < FOREIGN_SHARE:
+    def _choose_language(self, records: Iterable[Record], least: float) -> bool:
+        if not self._spaces.may_turn_multilingual or (share := foreign_share(records)) < least:
             return False
         notice(
             f"About {share:.0%} of the text is not English, so this store now uses a multilingual text model."
@@ -108,30 +129,25 @@ class Indexing:
         self._spaces.turn_multilingual()
         return True
 
-    def _update(self, todo: list[Record], gone: list[str]) -> int:
+    def _update(self, todo: list[Record], gone: list[str]) -> None:
         """Give each file its rows, encoding each content once, and remove the files that are gone."""
         self._total += len(todo)
-        removed = 0
         while todo or gone:
+            self._progress(self._done, self._total)
             copies, fresh, twins = self._sort_out(todo)
-            if fresh and self._spaces.may_turn_multilingual:
-                leaving = {*gone, *(record.path for record in fresh)}
-                staying = [record for path, record in self._records.items() if path not in leaving]
-                if self._choose_language(staying + foresee(fresh)):
-                    todo += (stale := self._stale(besides={record.path for record in todo}))
-                    self._total += len(stale)
-                    continue
             self._write(self._copy(copies), "reused")
-            sources = {source.path for _, source in copies}
-            moved = {path for path in sources if has_moved_away(path, self._spaces.manifest.roots)}
-            if leaving := moved.union(gone):
+            if leaving := left_behind([record for record, _ in copies], self._records, self._scan).union(
+                gone
+            ):
                 self._table.commit(removed=leaving)
-                removed += sum(self._records.pop(path).items > 0 and path not in sources for path in leaving)
+                moved = {record.digest for record, _ in copies}
+                self._removed += sum(
+                    old.items > 0 and old.digest not in moved for old in map(self._records.pop, leaving)
+                )
             fresh.sort(key=lambda record: KIND_ORDER.index(kind_of(record.path)))
             threads = self._spaces.encoders.compute.threads or usable_cores()
             self._write(chain_reads(fresh, self._read, in_pool=is_picture, threads=threads), "encoded")
             todo, gone = twins, []
-        return removed
 
     def _sort_out(self, todo: list[Record]) -> tuple[list[tuple[Record, Record]], list[Record], list[Record]]:
         """Files with a stored file of the same content; new contents; and further files with those."""
@@ -142,10 +158,13 @@ class Indexing:
             and self._retired(record) <= (set() if kind_of(record.path) == "text" else {"text"})
         }
         sizes = Counter(record.size for record in (*known.values(), *todo))
+        columns_of = {record.digest: record.columns for record in known.values() if record.items}
         copies, fresh, twins, firsts = [], [], [], set()
         for record in todo:
             if kind_of(record.path) and sizes[record.size] > 1:  # a file of its own size cannot be a copy
                 record.digest = record.digest or digest_of(record.path)
+                if format_of(record.path) in TABLES:  # a moved table is read as it was
+                    record.columns = record.columns or columns_of.get(record.digest)
             if record.digest and record.content in known:
                 copies.append((record, known[record.content]))
             elif record.digest and record.content in firsts:
@@ -182,7 +201,9 @@ class Indexing:
             record.problem = error.cause
             if error.passing:
                 record.stamp = record.digest = None
-        if record.stamp != stamp_now(record.path):  # it changed while we read it
+        if (status := status_now(record.path)) is None or record.stamp != stamp_of(
+            status
+        ):  # it changed while we read it
             record.stamp = record.digest = None
         yield record, None
 
@@ -222,9 +243,10 @@ def is_picture(record: Record) -> bool:
     return kind_of(record.path) == "image"
 
 
-def report_offline(scan: Scan) -> None:
-    for root, files in scan.offline.items():
-        notice(
-            f"{root} is missing, empty or closed, so the store keeps its {count(files, 'file')}. "
-            "If they are really gone, index it again with --prune."
-        )
+def can_read(path: str, columns: dict[str, Any]) -> bool:
+    try:
+        next(read_file(Path(path), columns=Columns(**columns)))
+    except UnreadableFile as error:
+        notice(f"Reading {path} as before: {error.cause}.")
+        return False
+    return True

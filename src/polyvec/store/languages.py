@@ -14,6 +14,7 @@ from polyvec.store.record import Record
 from polyvec.text.language import language_shares
 
 FOREIGN_SHARE = 0.1  # the multilingual model is weaker on English, so a stray letter should not bring it in
+SURELY_FOREIGN = 0.35  # in a sample; below this, the choice waits until every file has been read
 SAMPLED_FILES = 40
 SAMPLED_ITEMS = 2000
 SAMPLED_BYTES = 20_000_000

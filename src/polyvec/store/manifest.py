@@ -61,5 +61,7 @@ class Manifest:
             raise PolyvecError(f"{path} is damaged. Restore it, or index into a new store.") from error
 
     def write(self, store: Path) -> None:
-        with replacing(store / STORE_MARK) as scratch:
-            scratch.write_text(json.dumps(asdict(self), indent=2))
+        path, text = store / STORE_MARK, json.dumps(asdict(self), indent=2)
+        if not path.exists() or path.read_text() != text:
+            with replacing(path) as scratch:
+                scratch.write_text(text)

@@ -66,16 +66,17 @@ def example_probes(path: Path, spaces: Sequence[Space], encoders: Encoders) -> l
             for space in of["picture"]:
                 parts[space.column].extend(unit(encoders.of(space).encode(pictures)))
         if sounds := [item for item in batch if item.modality == "sound"]:
-            waves = [item.content for item in sounds]
-            for space in of["sound"]:
-                heard = encoders.of(space).listen(waves)
-                for item, one in zip(sounds, heard, strict=True):
-                    parts[space.column] += [
-                        row["vector"] for row in sound_rows(item, one.vectors, space.column)
-                    ]
-            if not of["sound"]:
-                heard = encoders.named(DEFAULTS["sound"]).listen(waves)
-            texts += filter(None, (" ".join(phrase.text for phrase in one.phrases) for one in heard))
+            listeners: Sequence[Space | None] = [*of["sound"]] or [None]
+            for ears in listeners:
+                encoder = encoders.of(ears) if ears else encoders.named(DEFAULTS["sound"])
+                for item, heard in zip(
+                    sounds, encoder.listen([item.content for item in sounds]), strict=True
+                ):
+                    texts += [" ".join(phrase.text for phrase in heard.phrases)] * bool(heard.phrases)
+                    if ears:
+                        parts[ears.column] += [
+                            row["vector"] for row in sound_rows(item, heard.vectors, ears.column)
+                        ]
     for space in of["text"] if texts else ():
         parts[space.column].extend(unit(encoders.of(space).encode_passages(texts)[1]))
 

@@ -22,6 +22,7 @@ from polyvec.store.upkeep import KEYWORD_RULES, PARTITION_ROWS
 CANDIDATES = 60  # from each search, at least
 KEYWORD_DEPTH = 5  # times as many keyword scores, for the candidates that only the vector search found
 PROBED_ROWS = 40_000  # an approximate search looks at this many vectors, or a tenth of them if that is more
+SPACED_LETTER = r"[^\W_\u3040-\u9fff]"  # of a script that puts spaces between words
 
 
 class Ranking:
@@ -70,11 +71,17 @@ class Ranking:
     def _nearest(self, probe: Probe, depth: int) -> dict[int, float]:
         """Cosines by row id."""
         partitions = max(PROBED_ROWS, self._sizes[probe.space.column] // 10, 20 * depth) // PARTITION_ROWS
-        search = {"column": probe.space.column, "q": probe.vector, "k": depth, "refine_factor": 2}
+        search = {
+            "column": probe.space.column,
+            "q": probe.vector,
+            "k": depth,
+            "refine_factor": 2,
+            "metric": "dot",
+        }
         # Under a filter, Lance goes on to further partitions until it has enough rows.
         search["minimum_nprobes" if self._where else "nprobes"] = partitions
-        rows, squared_distances = self._search("_distance", nearest=search)
-        return dict(zip(rows, (1 - squared_distances / 2).tolist(), strict=True))
+        rows, distances = self._search("_distance", nearest=search)
+        return dict(zip(rows, (1 - distances).tolist(), strict=True))
 
     def _keyword_evidence(self, kind_of_query: Any, depth: int) -> dict[int, float]:
         """By row id, best first."""
@@ -122,4 +129,6 @@ def exact_phrase(query: str) -> re.Pattern[str] | None:
     words = re.findall(r"[^\W_]+", query)
     if not words or (len(words) == 1 and words[0].isalpha()):
         return None
-    return re.compile(r"(?<![^\W_])" + r"[\W_]+".join(words) + r"(?![^\W_])", re.IGNORECASE)
+    return re.compile(
+        rf"(?<!{SPACED_LETTER})" + r"[\W_]+".join(words) + rf"(?!{SPACED_LETTER})", re.IGNORECASE
+    )

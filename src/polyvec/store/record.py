@@ -15,6 +15,7 @@ class Record:
     path: str
     stamp: list[int] | None  # None if the file is to be tried again, changed or not
     columns: dict[str, Any] | None = None  # how its tables were read
+    inode: int = 0
     digest: str | None = None
     readers: int = READERS
     items: int = 0
@@ -39,9 +40,9 @@ def stamp_of(status: os.stat_result) -> list[int]:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def stamp_now(path: str) -> list[int] | None:
+def status_now(path: str) -> os.stat_result | None:
     try:
-        return stamp_of(os.stat(path))
+        return os.stat(path)
     except OSError:
         return None
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -47,21 +48,23 @@ class Spaces:
         self._lock = threading.Lock()  # reading threads ask for the picture encoder
 
     def choose(self, modality: Modality, model: str | Path | None) -> None:
-        """Take the model the user names. With none, notice if a model's folder now holds another model."""
+        """Take the model the user names. With none, notice if a model's folder now holds another model.
+
+        The caller saves the manifest, once every choice has proved good.
+        """
         column = self.manifest.current.get(modality)
         space = self.manifest.space(column) if column else None
-        entry = look_up(model) if isinstance(model, str) else None
         if model is None:
             if space and space.revision is None and os.path.isdir(space.model):
                 self._enter(modality, space.model)
             return
-        if entry and modality not in entry.takes:
-            raise UsageError(f"{model} cannot encode {modality}; it takes {' and '.join(entry.takes)}.")
+        entry = look_up(model) if isinstance(model, str) else None
         name = entry.source if entry else str(model)
-        if (space or not entry) and not (space and space.revision and space.model == name):
+        if entry and not space:  # its download can wait until a file needs it
+            check_takes(name, entry.takes, modality)
+        elif not space or space.model != name or space.revision is None:
             name = self._enter(modality, name).model
         self.manifest.chosen[modality] = name
-        self.manifest.write(self._store)
 
     @property
     def may_turn_multilingual(self) -> bool:
@@ -69,6 +72,7 @@ class Spaces:
 
     def turn_multilingual(self) -> None:
         self.choose("text", MULTILINGUAL)
+        self.manifest.write(self._store)
 
     def current(self, modality: Modality) -> tuple[str, Any]:
         """The column for new vectors, and their encoder."""
@@ -78,6 +82,7 @@ class Spaces:
                     space = self.manifest.space(column)
                 else:
                     space = self._enter(modality, self.manifest.chosen.get(modality, DEFAULTS[modality]))
+                    self.manifest.write(self._store)
                 encoder = self.encoders.of(space)
                 if modality == "picture":
                     encoder.picture_side  # noqa: B018  (loaded under the lock)
@@ -94,17 +99,18 @@ class Spaces:
         column = column_for(modality, files.fingerprint)
         if any(space.column == column for space in manifest.spaces):
             space = manifest.space(column)
-            if manifest.current.get(modality) == column and space.model == files.name:
-                return space
             space.model, space.revision = files.name, files.revision
         else:
             encoder = self.encoders.named(model)
-            if modality not in encoder.takes:
-                raise UsageError(f"{model} cannot encode {modality}; it takes {' and '.join(encoder.takes)}.")
+            check_takes(model, encoder.takes, modality)
             anchors = measure_anchors(encoder, modality)
             space = Space(modality, files.name, files.revision, files.fingerprint, encoder.dim, anchors)
             manifest.spaces.append(space)
         manifest.current[modality] = column
-        manifest.write(self._store)
         self._ready.pop(modality, None)
         return space
+
+
+def check_takes(model: str, takes: Collection[str], modality: Modality) -> None:
+    if modality not in takes:
+        raise UsageError(f"{model} cannot encode {modality}; it takes {' and '.join(sorted(takes))}.")

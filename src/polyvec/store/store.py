@@ -17,10 +17,10 @@ from polyvec.read.item import Kind, Modality
 from polyvec.read.text import well_formed
 from polyvec.read.walk import STORE_MARK
 from polyvec.store import upkeep
-from polyvec.store.changes import nearest_of, scan
+from polyvec.store.changes import nearest_of, roots_in_use, scan
 from polyvec.store.export import export
 from polyvec.store.hit import Hit
-from polyvec.store.indexing import Indexing, Summary, report_offline
+from polyvec.store.indexing import Indexing, Summary
 from polyvec.store.manifest import Manifest, Space
 from polyvec.store.probes import Probe, example_probes, word_probes
 from polyvec.store.ranking import Ranking
@@ -92,13 +92,13 @@ class Store:
             spaces.choose("text", text_model)
             spaces.choose("picture", image_model)
             spaces.choose("sound", audio_model)
-            if found.roots != manifest.roots:
-                manifest.roots = found.roots
-                manifest.write(self.path)
-            report_offline(found)
-            summary = Indexing(self._table, spaces, records, progress).run(
-                found, named if any(named.values()) else None
+            manifest.roots = found.roots
+            manifest.write(self.path)
+            summary = Indexing(self._table, spaces, records, found, progress).run(
+                named if any(named.values()) else None
             )
+            manifest.roots = roots_in_use(manifest.roots, records)
+            manifest.write(self.path)
             if not upkeep.is_tidy(self._table):
                 upkeep.tidy(self._table, set(manifest.current.values()))
             return summary
@@ -137,6 +137,8 @@ class Store:
     ) -> list[list[Hit]]:
         """`search` for each query, with the queries encoded together."""
         where, queries = condition(k, kind, under), checked(queries)
+        if under is not None and not self._open()[0].dataset.to_table(["kind"], condition(1, None, under), 1):
+            notice(f"Nothing under {under} is in the store.")
         worded = []
         for space in self._searchable(kind):
             if space.anchors:

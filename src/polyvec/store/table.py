@@ -1,5 +1,6 @@
 """The store's Lance table: one row for each item, one vector column for each space."""
 
+import contextlib
 import json
 import os
 from collections import defaultdict
@@ -110,6 +111,7 @@ class Table:
     def __init__(self, store: Path) -> None:
         self.path = store / NAME
         self._latest: Snapshot | None = None
+        self._newest = ""
 
     def exists(self) -> bool:
         return any(self.path.glob("_versions/*.manifest"))
@@ -119,10 +121,13 @@ class Table:
 
     def latest(self) -> Snapshot:
         """The newest version, whoever committed it."""
-        if self._latest is None:
-            self._latest = Snapshot(lance.dataset(self.path))
-        elif (version := self._latest.dataset.latest_version) != self._latest.dataset.version:
-            self._latest = Snapshot(self._latest.dataset.checkout_version(version))
+        # By the files' names and times, since a store that was made anew counts its versions from one again.
+        versions = {entry.name: entry for entry in os.scandir(self.path / "_versions")}
+        newest = min(name for name in versions if name.endswith(".manifest"))  # the names count down
+        with contextlib.suppress(FileNotFoundError):
+            newest += str(versions[newest].stat().st_mtime_ns)
+        if self._latest is None or newest != self._newest:
+            self._latest, self._newest = Snapshot(lance.dataset(self.path)), newest
         return self._latest
 
     def editable(self) -> lance.LanceDataset:

@@ -6,10 +6,18 @@ from typing import Any
 from polyvec.core.saving import sync
 from polyvec.store.table import SCHEMA, Table
 
+# ICU finds the words of Chinese and Japanese. Its own stop list spans many languages, so we give one.
+STOP_WORDS = (
+    "a about after all also an and any are as at be been being between both but by can could did do does "
+    "for from had has have he her his how i if in into is it its me my no not of on or our she should so some "
+    "such than that the their them then there these they this those to was we were what when where which "
+    "who why will with would you your"
+)
 KEYWORD_RULES: dict[str, Any] = {
-    "base_tokenizer": "simple",
-    "max_token_length": 130,
-}  # a SHA-512 is a word too
+    "base_tokenizer": "icu/split",
+    "custom_stop_words": STOP_WORDS.split(),
+    "max_token_length": 130,  # a SHA-512 is a word too
+}
 APPROXIMATE_FROM = (
     20_000  # rows; below this, an exact search of a space takes about as long as encoding the query
 )
@@ -61,4 +69,6 @@ def update_indexes(dataset: Any, sizes: dict[str, int]) -> None:
                 continue
             dataset.drop_index(names[column])
         partitions = max(1, size // PARTITION_ROWS)
-        dataset.create_index(column, "IVF_SQ", f"{column}_{size}", num_partitions=partitions, sample_rate=64)
+        dataset.create_index(
+            column, "IVF_SQ", f"{column}_{size}", "dot", num_partitions=partitions, sample_rate=64
+        )

@@ -94,3 +94,19 @@ def write_pdf(path, pages):
         page.gen_content()
     document.save(path)
     return path
+
+
+TOPICS = [[f"{stem}{letter}" for letter in "abcdefgh"] for stem in ("fruit", "metal", "river", "música")]
+
+
+def topic_lines(count=1200, length=12, seed=0):
+    """Line n draws all its words from topic n % 4."""
+    random = np.random.default_rng(seed)
+    return [random.choice(TOPICS[n % 4], length).tolist() for n in range(count)]
+
+
+def topic_purity(model):
+    """The share of each word's seven nearest that are of its own topic."""
+    return np.mean(
+        [other in topic for topic in TOPICS for word in topic for other, _ in model.similar(word, k=7)]
+    )

@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from polyvec.core.errors import PolyvecError, UnreadableFile
     from polyvec.encoders.load import load
+    from polyvec.encoders.words.doc2vec import Doc2Vec
+    from polyvec.encoders.words.fasttext import FastText
+    from polyvec.encoders.words.word2vec import Word2Vec
     from polyvec.store.hit import Hit
     from polyvec.store.store import Store
 
-__all__ = ["Hit", "PolyvecError", "Store", "UnreadableFile", "load"]
+__all__ = ["Doc2Vec", "FastText", "Hit", "PolyvecError", "Store", "UnreadableFile", "Word2Vec", "load"]
 
 # Names are imported on first use, so that `import polyvec` costs nothing.
 _HOMES = {
+    "Doc2Vec": "encoders.words.doc2vec",
+    "FastText": "encoders.words.fasttext",
+    "Word2Vec": "encoders.words.word2vec",
     "Hit": "store.hit",
     "PolyvecError": "core.errors",
     "Store": "store.store",

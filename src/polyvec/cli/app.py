@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
-from polyvec.cli import show
-from polyvec.core.catalogue import CATALOGUE
+from polyvec.cli import show, words
+from polyvec.cli.options import Json
+from polyvec.core.catalogue import CATALOGUE, TRAINED
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.read.columns import Columns, InputColumns
@@ -27,7 +28,6 @@ app = App(
 StorePath = Annotated[
     Path | None, Parameter(help="The store's folder; by default $POLYVEC_STORE, else .polyvec.")
 ]
-Json = Annotated[bool, Parameter(help="Print JSON Lines.", show_default=False)]
 Output = Annotated[Path, Parameter(alias="-o", help="A .npy or .parquet file.")]
 # Each field of a settings class becomes an option, with the field's own help.
 ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]
@@ -156,33 +156,52 @@ def embed(
     show.json_line(asdict(done)) if json else show.embedded(done, output)
 
 
-@app.command(sort_key=5)
+app.command(words.train)
+app.command(words.similar, sort_key=6)
+app.command(words.evaluate, sort_key=7)
+
+
+@app.command(sort_key=8)
 def export(
-    store: StorePath = None,
+    source: Path | None = None,
+    /,
     *,
-    output: Output,
+    output: Annotated[Path, Parameter(alias="-o")],
+    store: StorePath = None,
     space: Literal["text", "picture", "sound"] | None = None,
+    documents: Annotated[bool, Parameter(show_default=False)] = False,
     json: Json = False,
 ) -> None:
-    """Write a store's items and vectors for other programs.
+    """Write the vectors of a store or a model for other programs.
 
     Parameters
     ----------
+    source
+        A store, a saved model, or a word2vec, GloVe or fastText file; by default, the store.
+    output
+        A .parquet or .npy file. For words also .vec or .bin (word2vec's formats), or else a model's folder.
     space
-        Only the vectors of this space; a .npy file holds just one.
+        Only the vectors of this space of a store; a .npy file holds just one.
+    documents
+        A doc2vec model's documents, rather than its words.
     """
-    rows = open_store(store).export(output, space=space)
+    from polyvec.core.model_folder import is_model
+
+    if source and (source.is_file() or is_model(source)):
+        rows = words.export(source, output, documents)
+    else:
+        rows = open_store(source or store).export(output, space=space)
     show.json_line({"rows": rows}) if json else show.exported(rows, output)
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=9)
 def models(*, json: Json = False) -> None:
     """List the models known by name."""
     if json:
         for entry in CATALOGUE:
             show.json_line(asdict(entry))
     else:
-        show.catalogue(CATALOGUE)
+        show.catalogue(CATALOGUE, TRAINED)
 
 
 def run(arguments: list[str]) -> int:

@@ -5,14 +5,14 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polyvec.core.catalogue import Entry
-from polyvec.core.progress import Progress, count, silent
+from polyvec.core.catalogue import Entry, Trainable
+from polyvec.core.progress import count, silent
 
 if TYPE_CHECKING:
     from polyvec.encoders.embed import Embedded
@@ -67,7 +67,7 @@ def notices() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Progress]:
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
     """A bar, if standard error is a terminal."""
     if not sys.stderr.isatty():
         yield silent
@@ -166,10 +166,44 @@ def embedded(done: "Embedded", output: Path) -> None:
 
 
 def exported(rows: int, output: Path) -> None:
-    say(f"Wrote {count(rows, 'item')} to {output}.")
+    say(f"Wrote {count(rows, 'vector')} to {output}.")
 
 
-def catalogue(entries: Sequence[Entry]) -> None:
+def catalogue(entries: Sequence[Entry], trainable: Mapping[str, Trainable]) -> None:
     for entry in entries:
         say(f"{entry.name:20} {entry.about}")
         say(f"{'':20} {entry.source}: {entry.dim} numbers, {entry.megabytes:,} MB, {entry.licence}")
+    for kind, method in trainable.items():
+        say(f"{kind:20} {method.about}, from your own text with `polyvec train {kind}`")
+
+
+def trained(facts: Mapping[str, Any], output: Path) -> None:
+    read = f"{count(facts['tokens'], 'token')} in {count(facts['sequences'], 'sequence')}"
+    say(f"Read {read}; the vocabulary has {count(facts['words'], 'word')}.")
+    say(f"Loss by epoch: {' '.join(f'{loss:.3f}' for loss in facts['losses'])}")
+    say(f"Trained for {facts['training_seconds']:.1f} s, and saved {output}.")
+
+
+def scored(key: str, found: Sequence[tuple[Any, float]], as_json: bool) -> None:
+    for rank, (name, score) in enumerate(found, 1):
+        json_line({"rank": rank, key: name, "score": round(score, 6)}) if as_json else say(
+            f"{score:6.3f}  {name}"
+        )
+
+
+def neighbours(words: Sequence[Any], places: Any, scores: Any, as_json: bool) -> None:
+    for word, near, how_near in zip(words, places.tolist(), scores.tolist(), strict=True):
+        names = [words[place] for place in near]
+        if as_json:
+            json_line({"word": word, "neighbours": names, "scores": [round(score, 6) for score in how_near]})
+        else:
+            say("\t".join(map(str, [word, *names])))
+
+
+def scores(found: Mapping[str, Any], indent: str = "") -> None:
+    for name, value in found.items():
+        if isinstance(value, Mapping):
+            say(name)
+            scores(value, indent + "  ")
+        else:
+            say(f"{indent + name:32}{value:>9{'.3f' if isinstance(value, float) else ','}}")

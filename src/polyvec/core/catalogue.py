@@ -1,6 +1,7 @@
 """The models polyvec knows by name. Plain data: adding one is adding a row."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,18 @@ CATALOGUE = (
 
 DEFAULTS = {"text": "minilm", "picture": "siglip2", "sound": "whisper-base"}
 MULTILINGUAL = "multilingual-minilm"
+
+
+class Trainable(NamedTuple):
+    place: str  # module:Class, under polyvec.encoders
+    about: str
+
+
+TRAINED = {
+    "word2vec": Trainable("words.word2vec:Word2Vec", "Word and item vectors"),
+    "fasttext": Trainable("words.fasttext:FastText", "Word vectors from character n-grams"),
+    "doc2vec": Trainable("words.doc2vec:Doc2Vec", "Paragraph vectors"),
+}
 
 
 def look_up(name: str) -> Entry | None:

@@ -22,3 +22,7 @@ class UnreadableFile(PolyvecError):
 
     def __str__(self) -> str:
         return f"Cannot read {self.path}: {self.cause}."
+
+
+class UnknownWord(PolyvecError, KeyError):
+    __str__ = Exception.__str__  # a KeyError would show the message in quotes

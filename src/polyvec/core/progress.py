@@ -11,7 +11,7 @@ notice = logging.getLogger("polyvec").warning
 Progress: TypeAlias = Callable[[int, int], None]
 
 
-def silent(done: int, total: int) -> None:
+def silent(done: int, total: int, note: str = "") -> None:
     """The progress callback that shows nothing."""
 
 

@@ -89,6 +89,7 @@ add = lane_operation(lambda builder, a, b: builder.fadd(a, b))
 subtract = lane_operation(lambda builder, a, b: builder.fsub(a, b))
 multiply = lane_operation(lambda builder, a, b: builder.fmul(a, b))
 divide = lane_operation(lambda builder, a, b: builder.fdiv(a, b))
+minimum = lane_operation(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = lane_operation(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 multiply_add = lane_operation(lambda builder, a, b, c: call_llvm(builder, "llvm.fmuladd.v16f32", a, b, c))
 
@@ -104,3 +105,32 @@ def exp2(builder: Any, x: Any) -> Any:
         power = call_llvm(builder, "llvm.fmuladd.v16f32", power, fraction, FLOATS(coefficient))
     exponent = builder.shl(builder.fptosi(whole, INTEGERS), INTEGERS(23))
     return builder.bitcast(builder.add(builder.bitcast(power, INTEGERS), exponent), FLOATS)
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching the cache line of `array.flat[index]`, which will be written."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        for_writing, every_cache, of_data = (ir.IntType(32)(flag) for flag in (1, 3, 1))
+        call_llvm(
+            builder, "llvm.prefetch.p0", address, for_writing, every_cache, of_data, returns=ir.VoidType()
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), generate
+
+
+def _fold(width: int) -> Any:
+    """Halve every run of 2 * width lanes by adding its halves; in each run, a's sums come before b's."""
+    first = [
+        lane // (2 * width) * 2 * width + lane % width + LANES * (lane // width % 2) for lane in range(LANES)
+    ]
+    halves = INTEGERS(first), INTEGERS([lane + width for lane in first])
+    return lane_operation(
+        lambda builder, a, b: builder.fadd(*(builder.shuffle_vector(a, b, h) for h in halves))
+    )
+
+
+fold1, fold2, fold4, fold8 = map(_fold, (1, 2, 4, 8))

@@ -59,7 +59,7 @@ def embed(
             progress(done, len(inputs.values))
             yield vector
 
-    result = Embedded(encoder.files.name, len(inputs.values), 0)
+    result = Embedded(encoder.files.name if hasattr(encoder, "files") else str(model), len(inputs.values), 0)
     if form == ".parquet":
         write_parquet(output, inputs, vectors(), result)
         return result

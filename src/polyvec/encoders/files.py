@@ -16,7 +16,7 @@ from polyvec.core.progress import notice
 HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 # At the top, or in a sentence-transformers module's folder. Never Python files.
 DESCRIPTIONS = re.compile(r"(\d+_\w+/)?[^/]+\.(json|txt|model)")
-WEIGHTS = re.compile(r"(\d+_\w+/)?(model|pytorch_model)(-\d+-of-\d+)?\.(safetensors|bin)")
+WEIGHTS = re.compile(r"(\d+_\w+/)?(model|pytorch_model)(-\d+(-of-\d+)?)?\.(safetensors|bin)")
 CARD = "README.md"
 FINGERPRINT_BLOCKS = 1024
 # Families whose files do not record the prefixes they were trained with: (passage, query).
@@ -113,6 +113,10 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
         model, revision = entry.source, revision or entry.revision
     elif folder.is_dir() and revision is None:
         return ModelFiles(str(folder.resolve()), None, folder.resolve())
+    elif folder.is_file():
+        raise PolyvecError(
+            f"A store needs a model's folder. Make one with `polyvec export {model} -o FOLDER`."
+        )
     if not isinstance(model, str) or not HUB_ID.fullmatch(model):
         raise PolyvecError(
             f"There is no model folder {model}. `polyvec models` lists the models known by name."

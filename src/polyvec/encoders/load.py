@@ -2,31 +2,56 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from polyvec.core.catalogue import TRAINED, look_up
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError
+from polyvec.core.model_folder import is_model, open_model
 from polyvec.encoders.files import ModelFiles, locate
 
-if TYPE_CHECKING:
-    from polyvec.encoders.pretrained import Pretrained
 
-
-def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> "Pretrained":
-    """The encoder for a catalogue name, a Hugging Face id or a model's folder.
+def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> Any:
+    """The encoder for a catalogue name, a Hugging Face id, a model's folder or a file of word vectors.
 
     `settings` are `device`, `threads` and `precision`. No code that comes with a model is ever run.
 
     >>> load("minilm").encode(["one text", "another"]).shape
     (2, 384)
     """
-    Compute().set_params(**settings)  # refuse a wrong setting before any download
+    compute = Compute().set_params(**settings)  # refuse a wrong setting before any download
+    path = Path(model).expanduser()
+    if not (isinstance(model, str) and look_up(model)) and (path.is_file() or is_model(path)):
+        encoder = load_trained(path)
+        encoder.threads = compute.threads
+        return encoder
     files = locate(model, revision)
     files.check_weights()
-    module, name = family(files).split(":")
-    encoder = getattr(import_module(f"polyvec.encoders.{module}"), name)(model, revision=revision, **settings)
+    encoder = class_at(family(files))(model, revision=revision, **settings)
     encoder.files = files
     return encoder
+
+
+def class_at(place: str) -> Any:
+    module, name = place.split(":")
+    return getattr(import_module(f"polyvec.encoders.{module}"), name)
+
+
+def trained_class(kind: str) -> Any:
+    return class_at(TRAINED[kind].place)
+
+
+def load_trained(path: Path) -> Any:
+    if path.is_file():
+        from polyvec.encoders.words.reading import read_vectors
+
+        return read_vectors(path)
+    description, arrays = open_model(path)
+    if description.get("kind") not in TRAINED:
+        raise PolyvecError(
+            f"{path} holds a {description.get('kind')}, which this polyvec cannot use as a model."
+        )
+    return trained_class(description["kind"]).restore(description, arrays)
 
 
 def family(files: ModelFiles) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from polyvec.core.errors import UsageError
 from polyvec.core.settings import Settings, setting
 
 
@@ -25,3 +26,19 @@ class InputColumns(Columns):
 
     def names(self) -> list[str]:
         return [*super().names(), self.file_column or "file"]
+
+
+@dataclass(eq=False)
+class CorpusColumns(Columns):
+    group_column: str | None = setting(
+        None, "Read rows as events: this column names the basket, and the text column the item."
+    )
+    order_column: str | None = setting(None, "The numbers or ISO dates that order a basket's events.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.order_column and not self.group_column:
+            raise UsageError("order_column orders the events of a group, so it needs group_column.")
+
+    def names(self) -> list[str]:
+        return [*super().names(), *filter(None, (self.group_column, self.order_column))]

@@ -1,6 +1,7 @@
 """A command's INPUT, which is a file, a folder or a table, as a list of things to encode."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,14 +79,18 @@ def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Input
     if file_place is not None:
         return Inputs([path.parent / as_text(row[file_place]) for row in table.rows()], ids)
 
-    places = (
-        [text_place] if text_place is not None and not columns.text_column else find_text(table, columns)[0]
-    )
-    if not places:
-        raise UnreadableFile(path, "none of its columns holds text; give --text-column or --file-column")
-    if text_place is None and not columns.text_column:
-        notice(f"Taking the text from: {', '.join(table.columns[place] for place in places)}.")
-    texts = [row_text(row, places) for row in table.rows()]
+    texts = list(table_texts(path, table, columns))
     if empty := texts.count(""):
         notice(f"Found no text in {count(empty, 'row')}; each gets the vector of an empty text.")
     return Inputs(texts, ids)
+
+
+def table_texts(path: Path, table: Table, columns: Columns) -> Iterator[str]:
+    """Each row's named columns, or its `text` column, or else all its text columns."""
+    if not columns.text_column and (place := find(table.columns, "text")) is not None:
+        places = [place]
+    elif not (places := find_text(table, columns)[0]):
+        raise UnreadableFile(path, "none of its columns holds text; give --text-column")
+    elif not columns.text_column:
+        notice(f"Taking the text from: {', '.join(table.columns[place] for place in places)}.")
+    return (row_text(row, places) for row in table.rows())

@@ -1,30 +1,51 @@
 """Plain text files."""
 
+import codecs
 import gzip
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from polyvec.core.errors import UnreadableFile
 
 MOST_BYTES = 2**30  # of text in one file, after decompression
+BLOCK = 2**21  # bytes
 SECTION = 50_000  # characters
+
+
+def open_bytes(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def encoding_of(path: Path, data: bytes) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1)
+    if found["encoding"] is None:
+        raise UnreadableFile(path, "it holds binary data, not text")
+    return found["encoding"]
 
 
 def read_text(path: Path) -> str:
     """The file's text in whatever encoding it has, without a byte-order mark. Line ends are kept."""
-    import chardet
-
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        check_size(path, path.stat().st_size)
+    check_size(path, path.stat().st_size)
+    with open_bytes(path) as file:
         data = file.read(MOST_BYTES + 1)
     check_size(path, len(data))
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1)[
-        "encoding"
-    ]
-    if encoding is None:
-        raise UnreadableFile(path, "it holds binary data, not text")
-    return data.decode(encoding, "replace").removeprefix("\ufeff")
+    return data.decode(encoding_of(path, data), "replace").removeprefix("\ufeff")
+
+
+def stream_text(path: Path) -> Iterator[str]:
+    """Like `read_text`, in blocks, for a file of any size."""
+    with open_bytes(path) as file:
+        blocks = iter(lambda: file.read(BLOCK), b"")
+        for block in blocks:
+            if not block.isascii() or b"\0" in block:  # the first that says anything about the encoding
+                yield from codecs.iterdecode(chain([block], blocks), encoding_of(path, block), "replace")
+                return
+            yield block.decode()
 
 
 def check_size(path: Path, size: int) -> None:
@@ -32,12 +53,12 @@ def check_size(path: Path, size: int) -> None:
         raise UnreadableFile(path, f"it holds more than {MOST_BYTES >> 20:,} MB of text; split it")
 
 
-def sections(text: str) -> Iterator[tuple[int, str]]:
-    """Tile a text with pieces of a size that is safe to tokenise, each with its offset."""
+def sections(text: str, size: int = SECTION) -> Iterator[tuple[int, str]]:
+    """Tile a text with pieces, each with its offset. The default size is safe to tokenise at once."""
     start = 0
-    while len(text) - start > SECTION:
-        breaks = (text.rfind(gap, start + SECTION // 2, start + SECTION) for gap in ("\n\n", "\n", ". ", " "))
-        end = next((at + 1 for at in breaks if at >= 0), start + SECTION)
+    while len(text) - start > size:
+        breaks = (text.rfind(gap, start + size // 2, start + size) for gap in ("\n\n", "\n", ". ", " "))
+        end = next((at + 1 for at in breaks if at >= 0), start + size)
         yield start, text[start:end]
         start = end
     yield start, text[start:]

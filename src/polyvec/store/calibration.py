@@ -68,7 +68,9 @@ def measure_anchors(encoder: Any, modality: str) -> list[float] | None:
     if modality == "text":
         cosines = unit(encoder.encode_queries(queries)) @ unit(encoder.encode(passages)).T
         unrelated, related = cosines[~np.eye(len(PAIRS), dtype=bool)].mean(), cosines.diagonal().mean()
-        return [round(float(unrelated), 3), round(float(max(related, unrelated + 0.01)), 3)]
+        if related - unrelated < (1 - unrelated) / 10:  # a model of another language or field cannot tell
+            related = unrelated + max(0.01, (1 - unrelated) / 2)
+        return [round(float(unrelated), 3), round(float(related), 3)]
     scale, bias = encoder.logit
     if bias is None:  # CLIP learns only which caption is better, so its zero has to be found
         blotches = np.random.default_rng(0).integers(0, 256, (4, 6, 6, 3), np.uint8)

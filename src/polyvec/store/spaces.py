@@ -25,8 +25,10 @@ class Encoders:
         self._loaded: dict[str, Any] = {}
 
     def named(self, model: str, revision: str | None = None) -> Any:
-        encoder = load(model, revision=revision, **self.compute.get_params())
-        return self._loaded.setdefault(encoder.files.fingerprint, encoder)
+        fingerprint = locate(model, revision).fingerprint
+        if fingerprint not in self._loaded:
+            self._loaded[fingerprint] = load(model, revision=revision, **self.compute.get_params())
+        return self._loaded[fingerprint]
 
     def of(self, space: Space) -> Any:
         if space.fingerprint not in self._loaded:

@@ -9,9 +9,9 @@ from polyvec.store.table import SCHEMA, Table
 # ICU finds the words of Chinese and Japanese. Its own stop list spans many languages, so we give one.
 STOP_WORDS = (
     "a about after all also an and any are as at be been being between both but by can could did do does "
-    "for from had has have he her his how i if in into is it its me my no not of on or our she should so some "
-    "such than that the their them then there these they this those to was we were what when where which "
-    "who why will with would you your"
+    "for from had has have he her his how i if in into is it its me my no not of on or our she should so "
+    "some such than that the their them then there these they this those to was we were what when where "
+    "which who why will with would you your "
 )
 KEYWORD_RULES: dict[str, Any] = {
     "base_tokenizer": "icu/split",

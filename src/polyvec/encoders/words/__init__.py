@@ -1,0 +1,1 @@
+"""Word, subword and paragraph vectors, trained here."""

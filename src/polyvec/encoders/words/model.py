@@ -1,0 +1,191 @@
+"""What Word2Vec, FastText and Doc2Vec share: fitting, saving and loading."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from polyvec.core.arrays import Matrix
+from polyvec.core.compute import usable_cores
+from polyvec.core.errors import PolyvecError
+from polyvec.core.model_folder import check_writable, remove_model, save_model
+from polyvec.core.progress import notice, silent
+from polyvec.encoders.words.settings import Learning
+from polyvec.encoders.words.vectors import WordVectors
+from polyvec.read.columns import CorpusColumns
+from polyvec.text.tokens import Token
+
+
+class WordModel(Learning, WordVectors):
+    architecture: Any  # each model has its own choices
+    output_vectors_: Matrix  # (words, dim); with the hierarchical loss, one for each node of the tree
+    losses_: list[float]  # for each epoch, the mean of one prediction
+    sequences_: int  # in the last corpus
+    tokens_: int
+    training_seconds_: float  # not saved, so that a model's bytes depend only on its seed
+
+    kind: ClassVar[str]
+    _ARRAYS: ClassVar[tuple[str, ...]] = ("counts_", "vectors_", "output_vectors_")
+    _FACTS: ClassVar[tuple[str, ...]] = ("losses_", "sequences_", "tokens_", "vocabulary_")
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        checkpoint: str | Path | None = None,
+        progress: Callable[[int, int, str], None] = silent,
+        **columns: Any,
+    ) -> Self:
+        """Train on a `Path` to a file, folder or table, or on any iterable of texts or token lists.
+
+        With a `checkpoint` folder, progress is saved there every five minutes and on Ctrl-C, and the same
+        call carries on from it. `columns` are `text_column`, `id_column`, `sheet`, `group_column` and
+        `order_column`.
+        """
+        return self._train(X, None, checkpoint, progress, columns)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
+        texts: Any = X if isinstance(X, Path | str) else list(X)  # a generator can be read only once
+        return self.fit(texts).transform(texts)
+
+    def _train(
+        self, data: Any, earlier: Self | None, checkpoint: Any, progress: Any, columns: dict[str, Any]
+    ) -> Self:
+        """Learn in a new model and take its state only at the end, so that a failure changes nothing."""
+        from polyvec.encoders.words.training import Training
+        from polyvec.text.corpus import Corpus
+        from polyvec.text.sources import read_corpus
+
+        new = type(self)(**self.get_params())
+        folder = Path(checkpoint).expanduser() if checkpoint else None
+        if folder:
+            check_writable(folder)
+        network_type = new._network_type()
+        with closing(Corpus(new)) as corpus:
+            read_corpus(
+                corpus, data, CorpusColumns().set_params(**columns), whole_files=self.kind == "doc2vec"
+            )
+            tokens = corpus.tokens
+            new._choose_vocabulary(tokens, corpus.counts, earlier)
+            new.sequences_, new.tokens_ = corpus.sequences, corpus.size - corpus.sequences
+            network = new._start(network_type, corpus, earlier)
+            network.read_as(np.array([new._index.get(token, -1) for token in tokens], np.int32))
+            began = time.perf_counter()
+            losses = Training(network, corpus, new.get_params(), new._rate, folder, progress).run()
+        new.training_seconds_ = time.perf_counter() - began
+        new.losses_ = (earlier.losses_ if earlier else []) + losses
+        new._finish(network.parameters())
+        for cached in ("_index", "_frozen"):
+            self.__dict__.pop(cached, None)
+        self.__dict__.update(new.__dict__)
+        if folder:
+            remove_model(folder)
+        return self
+
+    @property
+    def _rate(self) -> float:
+        return self.learning_rate or (0.025 if self.architecture in ("skipgram", "dbow") else 0.05)
+
+    @property
+    def _threads(self) -> int:
+        return self.threads or usable_cores()
+
+    def _network_type(self) -> Any:
+        from polyvec.encoders.words.network import Network
+
+        if self.device == "cpu":
+            return Network
+        if self.kind != "word2vec" or self.loss != "negative" or not 0 < self.window <= 24:
+            notice("Training on the CPU: the GPU runs word2vec with negative sampling and windows to 24.")
+            return Network
+        from polyvec.encoders.words.gpu import gpu_network
+
+        return gpu_network(self.device)
+
+    def _choose_vocabulary(self, tokens: list[Token], counts: np.ndarray, earlier: Self | None) -> None:
+        if not tokens:
+            raise PolyvecError("The corpus has no words.")
+        totals = dict(zip(earlier.vocabulary_, earlier.counts_.tolist(), strict=True)) if earlier else {}
+        for token, number in zip(tokens, counts.tolist(), strict=True):
+            if number >= self.min_count or token in totals:
+                totals[token] = totals.get(token, 0) + number
+        if len(totals) < 2:
+            second = int(np.sort(counts)[-2:][0])
+            raise PolyvecError(
+                f"Fewer than two words appear at least min_count={self.min_count} times. "
+                + f"Lower min_count to {second} or less, or add more text." * (len(tokens) > 1)
+            )
+        self.vocabulary_ = sorted(totals, key=totals.__getitem__, reverse=True)
+        self.counts_ = np.array([totals[word] for word in self.vocabulary_], np.int64)
+
+    def _start(self, network_type: Any, corpus: Any, earlier: Self | None) -> Any:
+        """The network before training: small random inputs, zero outputs, and what was learned earlier."""
+        pieces, inputs, documents = self._shape(corpus, earlier)
+        network = network_type(
+            self, self.counts_, pieces, inputs, documents, longest=corpus.longest, threads=self._threads
+        )
+        network.randomize(self.seed)
+        if earlier:
+            self._inherit(network.parameters(), earlier)
+        return network
+
+    def _shape(self, corpus: Any, earlier: Self | None) -> tuple[Any, int, int]:
+        """Each word's input rows if it has several, and the numbers of input rows and of documents."""
+        return None, len(self.vocabulary_), 0
+
+    def _inherit(self, parameters: Any, earlier: Self) -> None:
+        raise NotImplementedError
+
+    def _finish(self, parameters: Any) -> None:
+        self.vectors_ = parameters.inputs[: len(self.vocabulary_)].copy()
+        self.output_vectors_ = parameters.outputs.copy()
+
+    def save(self, folder: str | Path) -> None:
+        """Write a folder that `polyvec.load` opens. It may replace an earlier model, and nothing else."""
+        facts = {name.rstrip("_"): getattr(self, name) for name in self._FACTS}
+        arrays = {name.rstrip("_"): getattr(self, name) for name in self._ARRAYS}
+        save_model(
+            Path(folder).expanduser(), {"kind": self.kind, "settings": self.get_params(), **facts}, arrays
+        )
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        model = cls(
+            **description["settings"] | {"threads": None, "device": "cpu"}
+        )  # those were another machine's
+        for name in (*cls._FACTS, *cls._ARRAYS):
+            setattr(model, name, (description | arrays)[name.rstrip("_")])
+        return model
+
+    def export(self, path: str | Path) -> int:
+        """Write the words' vectors as .vec, .txt, .bin (word2vec's), .npy or .parquet, and count them."""
+        from polyvec.encoders.words.writing import write_vectors
+
+        return write_vectors(Path(path).expanduser(), self.vocabulary_, self.word_vectors(), "word")
+
+    def evaluate(self, path: str | Path) -> dict[str, Any]:
+        """Score the vectors on a file of analogies (a b c d) or of rated pairs (a b score)."""
+        from polyvec.encoders.words.evaluation import evaluate
+
+        return evaluate(self, Path(path).expanduser())
+
+    def plot(self, words: list[Token], path: str | Path) -> None:
+        """Draw words on the plane that best keeps them apart, as .png, .svg or .pdf."""
+        from polyvec.encoders.words.plot import plot_words
+
+        plot_words(list(map(str, words)), np.array([self[word] for word in words]), Path(path).expanduser())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "vocabulary_" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = True
+        return tags

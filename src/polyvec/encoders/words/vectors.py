@@ -1,0 +1,202 @@
+"""A vocabulary with a vector for each word: looking words up, finding neighbours, and encoding text."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from polyvec.core.arrays import Matrix, Vector, unit
+from polyvec.core.errors import PolyvecError, UnknownWord, UsageError
+from polyvec.core.parallel import batches
+from polyvec.encoders.base import Encoder, as_list
+from polyvec.read.text import sections
+from polyvec.text.passages import Passage
+from polyvec.text.tokens import Token, Tokens
+
+Metric: TypeAlias = Literal["cosine", "dot"]
+
+PASSAGE = 1500  # characters, when a store asks for passages
+SCORES_AT_ONCE = 2**24
+SUGGESTED_FROM = 100_000  # commonest words
+
+
+def best(scores: np.ndarray, k: int) -> np.ndarray:
+    """The places of the k highest scores in each row, highest first."""
+    k = min(k, scores.shape[-1])
+    top = np.argpartition(scores, -k, axis=-1)[..., -k:]
+    return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, -1), kind="stable"), -1)
+
+
+def nearest(
+    vectors: Matrix, query: Vector, k: int, metric: Metric, besides: Sequence[int] = ()
+) -> list[tuple[int, float]]:
+    if k < 1 or metric not in ("cosine", "dot"):
+        raise UsageError(f"k must be at least 1 and metric cosine or dot, not {k} and {metric!r}.")
+    scores = vectors @ (unit(query) if metric == "cosine" else query)
+    if metric == "cosine":
+        scores /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-12)
+    return [
+        (place, float(scores[place]))
+        for place in best(scores, k + len(besides)).tolist()
+        if place not in besides
+    ][:k]
+
+
+def means(table: Matrix, rows: np.ndarray, starts: np.ndarray) -> Matrix:
+    """The mean of the table's `rows[starts[n] : starts[n + 1]]` for each n. A row of -1 is left out."""
+    from scipy.sparse import csr_array
+
+    known = rows >= 0
+    starts = np.concatenate([[0], known.cumsum()])[starts]
+    chosen = csr_array((np.ones(starts[-1], np.float32), rows[known], starts), (len(starts) - 1, len(table)))
+    return (chosen @ table) / np.maximum(np.diff(starts), 1).astype(np.float32)[:, None]
+
+
+class WordVectors(Tokens, Encoder):
+    takes = frozenset({"text"})
+
+    vocabulary_: list[Token]  # commonest first
+    counts_: np.ndarray
+    vectors_: Matrix  # (words, dim)
+
+    def __getattr__(self, name: str) -> Any:
+        if (name == "_index" or (name[-1] == "_" != name[0])) and "vocabulary_" not in self.__dict__:
+            raise NotTrained(f"This {type(self).__name__} is not trained yet. Call fit first.")
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    @cached_property
+    def _index(self) -> dict[Token, int]:
+        return {word: place for place, word in enumerate(self.vocabulary_)}
+
+    def place_of(self, word: Token) -> int | None:
+        """A word's row, found as the corpus would have spelled it. 7 and "7" stand for each other."""
+        if (place := self._index.get(word)) is not None or not isinstance(word, str):
+            return self._index.get(str(word)) if place is None else place
+        if word.isascii() and word.isdecimal() and word == str(int(word)):
+            return self._index.get(int(word))
+        return self._index.get(self.normalize(word))
+
+    def __contains__(self, word: Token) -> bool:
+        return self.place_of(word) is not None
+
+    def __iter__(self) -> Any:
+        return iter(self.vocabulary_)
+
+    def __getitem__(self, word: Token) -> Vector:
+        if not isinstance(word, str | int | np.integer):
+            raise UsageError(f"Look up one word at a time, not {word!r:.60}.")
+        if (place := self.place_of(word)) is None:
+            return self._unknown(word)
+        return self.word_vectors()[place].copy()
+
+    def word_vectors(self) -> Matrix:
+        return self.vectors_
+
+    def _unknown(self, word: Token) -> Vector:
+        spellings = {str(known).lower(): known for known in reversed(self.vocabulary_[:SUGGESTED_FROM])}
+        close = [repr(spellings[match]) for match in difflib.get_close_matches(str(word).lower(), spellings)]
+        raise UnknownWord(
+            f"{word!r} is not in the vocabulary." + f" Did you mean {' or '.join(close)}?" * bool(close)
+        )
+
+    def similar(
+        self,
+        *words: Token | Vector,
+        minus: Iterable[Token | Vector] = (),
+        k: int = 10,
+        metric: Metric = "cosine",
+    ) -> list[tuple[Token, float]]:
+        """The words nearest to the sum of some words or vectors, less others. Those given are left out.
+
+        >>> model.similar("king", "woman", minus=["man"], k=1)
+        [('queen', 0.71)]
+        """
+        minus = [minus] if isinstance(minus, str | int) else list(minus)
+        if not words and not minus:
+            raise UsageError("Give at least one word or vector.")
+        terms = np.array([self._as_vector(term) for term in (*words, *minus)])
+        terms = unit(terms) if metric == "cosine" else terms
+        query = terms[: len(words)].sum(0) - terms[len(words) :].sum(0)
+        given = [self.place_of(term) for term in (*words, *minus) if not isinstance(term, np.ndarray)]
+        found = nearest(
+            self.word_vectors(), query, k, metric, [place for place in given if place is not None]
+        )
+        return [(self.vocabulary_[place], score) for place, score in found]
+
+    def _as_vector(self, term: Token | Vector) -> Vector:
+        if not isinstance(term, np.ndarray):
+            return self[term]
+        if term.shape != (self.dim,):
+            raise UsageError(f"A vector of this model has the shape ({self.dim},), not {term.shape}.")
+        return term.astype(np.float32)
+
+    def analogy(self, a: Token, b: Token, c: Token, k: int = 1) -> list[tuple[Token, float]]:
+        """What is to `c` as `b` is to `a`."""
+        return self.similar(b, c, minus=[a], k=k)
+
+    def odd_one_out(self, *words: Token) -> Token:
+        if len(words) < 3:
+            raise UsageError("An odd one out needs at least three words.")
+        vectors = unit(np.array([self[word] for word in words]))
+        return words[int((vectors @ vectors.mean(0)).argmin())]
+
+    def neighbours(self, k: int = 10, metric: Metric = "cosine") -> tuple[np.ndarray, Matrix]:
+        """Every word's nearest others: their places in the vocabulary and their scores, both (words, k)."""
+        vectors = self.word_vectors()
+        nearest(vectors[:1], vectors[0], k, metric)  # checks the arguments
+        vectors = unit(vectors) if metric == "cosine" else vectors
+        places, scores = [], []
+        for rows in np.array_split(
+            np.arange(len(vectors)), min(len(vectors), len(vectors) ** 2 // SCORES_AT_ONCE + 1)
+        ):
+            block = vectors[rows] @ vectors.T
+            block[np.arange(len(rows)), rows] = -np.inf
+            places.append(best(block, k)[:, : len(vectors) - 1])
+            scores.append(np.take_along_axis(block, places[-1], 1))
+        return np.concatenate(places), np.concatenate(scores)
+
+    def encode(self, inputs: Iterable[Any]) -> Matrix:
+        """A vector for each text, list of tokens or file; zeros for one with no known word."""
+        inputs = as_list(inputs)
+        if inputs and all(isinstance(entry, str | list | tuple) for entry in inputs):
+            return self.encode_texts(inputs)
+        return super().encode(inputs)
+
+    encode_queries = encode
+
+    def encode_texts(self, texts: Sequence[Any]) -> Matrix:
+        parts = []
+        for batch in batches(texts, lambda text: len(text) + 10, 2**22):
+            lists = [self.tokenize(text) if isinstance(text, str) else text for text in batch]
+            numbers: defaultdict[Token, int] = defaultdict()
+            numbers.default_factory = numbers.__len__
+            starts = np.cumsum([0, *map(len, lists)])
+            ids = np.fromiter(map(numbers.__getitem__, chain.from_iterable(lists)), np.int32, starts[-1])
+            parts.append(self._encode_ids(list(numbers), ids, starts))
+        return np.concatenate(parts)
+
+    def _places(self, tokens: Sequence[Token]) -> np.ndarray:
+        return np.array(
+            [-1 if (place := self.place_of(token)) is None else place for token in tokens], np.int32
+        )
+
+    def _encode_ids(self, tokens: list[Token], ids: np.ndarray, starts: np.ndarray) -> Matrix:
+        """Text n is `tokens[id] for id in ids[starts[n] : starts[n + 1]]`."""
+        return means(self.vectors_, self._places(tokens)[ids], starts)
+
+    def encode_passages(self, texts: Sequence[str]) -> tuple[list[Passage], Matrix]:
+        parts = [
+            (owner, start, part)
+            for owner, text in enumerate(texts)
+            for start, part in sections(text, PASSAGE)
+        ]
+        passages = [Passage(owner, start, start + len(part), []) for owner, start, part in parts]
+        return passages, self.encode_texts([part for _, _, part in parts])
+
+
+class NotTrained(PolyvecError, AttributeError):
+    """An attribute that `fit` sets was read before it."""

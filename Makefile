@@ -28,6 +28,7 @@ docs: .venv/installed-dev
 
 bench: .venv/installed-dev
 	for name in quality encoding speech scale; do $(BIN)/python benchmarks/$$name.py || exit 1; done
+	[ -z "$$CORPUS" ] || $(BIN)/python benchmarks/words.py "$$CORPUS"
 
 .venv/installed-%: pyproject.toml
 	@echo "Installing polyvec into .venv with pip. On Linux, PyTorch makes this a download of about 3 GB (7 GB on disk)."

@@ -13,11 +13,15 @@ def help_for(*command: str) -> str:
     return "\n".join(line.rstrip() for line in console.file.getvalue().strip().splitlines())
 
 
+def commands_of(group):
+    return [name for name in group if not name.startswith("-")]
+
+
 print("# Commands\n\nWritten from `--help` by `make docs`.\n")
 print("Results go to standard output, and progress and notices to standard error. The exit status is 0 when")
 print(
     "the work is done (skipped files are listed), 1 when it failed, 2 for wrong usage and 130 after Ctrl-C."
 )
-for name in app:
-    if not name.startswith("-"):
-        print(f"\n## {name}\n\n```text\n{help_for(name)}\n```")
+for name in commands_of(app):
+    for command in [[name, kind] for kind in commands_of(app[name])] or [[name]]:
+        print(f"\n## {' '.join(command)}\n\n```text\n{help_for(*command)}\n```")

@@ -42,10 +42,10 @@ def test_train_ask_evaluate_and_export(command, corpus):
 
 def test_training_further(command, corpus):
     command("train", "fasttext", corpus, "-o", "m", "--dim", 12, "--epochs", 2)
-    [facts] = command("train", "fasttext", corpus, "-o", "m", "--start-from", "m", "--epochs", 1, "--json")
-    assert len(facts["losses"]) == 3
+    [facts] = command("train", "fasttext", corpus, "-o", "m", "--start-from", "m", "--epochs", 5, "--json")
+    assert len(facts["losses"]) == 7
     assert "cannot change" in command(
-        "train", "fasttext", corpus, "-o", "m", "--start-from", "m", "--dim", 9, status=2
+        "train", "fasttext", corpus, "-o", "m", "--start-from", "m", "--dim", 100, status=2
     )
     assert "not a word2vec model" in command(
         "train", "word2vec", corpus, "-o", "n", "--start-from", "m", status=1

@@ -20,6 +20,7 @@ def test_hidden_files_and_stores_are_passed_over():
         f"old/{STORE_MARK}",
         "old/d.txt",
     ]
+    files.append("words/polyvec-model.json")
     write_files(Path("root"), dict.fromkeys(files, "x"))
     assert names(walk("root").files) == ["a.txt", "sub/b.txt"]
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 from polyvec.cli import show
-from polyvec.cli.options import Json
+from polyvec.cli.options import Json, as_typed
 from polyvec.core.errors import PolyvecError, UsageError
-from polyvec.encoders.words.settings import Doc2VecSettings, FastTextSettings, Learning, Word2VecSettings
+from polyvec.encoders.words.settings import Doc2VecSettings, FastTextSettings, Word2VecSettings
 from polyvec.read.columns import CorpusColumns
 
 train = App(name="train", help="Train a model on your own data.", sort_key=5)
@@ -18,11 +18,13 @@ Data = Annotated[
 ]
 ModelOutput = Annotated[Path, Parameter(alias="-o", help="The folder to save the model in.")]
 StartFrom = Annotated[
-    Path | None, Parameter(help="Train this model further, with its own dim, tokenizer and n-grams.")
+    Path | None, Parameter(help="Train this model further, with its own settings unless you give others.")
 ]
 Model = Annotated[str, Parameter(help="A saved model, or a word2vec, GloVe or fastText file.")]
 Tables = Annotated[CorpusColumns | None, Parameter(name="*", group="Tables", show_default=False)]
-SETTINGS = Parameter(name="*", group="Settings")
+Word2VecOptions: Any = as_typed(Word2VecSettings, "Settings")
+FastTextOptions: Any = as_typed(FastTextSettings, "Settings")
+Doc2VecOptions: Any = as_typed(Doc2VecSettings, "Settings")
 
 
 @train.command(sort_key=1)
@@ -33,11 +35,11 @@ def word2vec(
     output: ModelOutput,
     start_from: StartFrom = None,
     json: Json = False,
-    settings: Annotated[Word2VecSettings | None, SETTINGS] = None,
+    settings: Word2VecOptions = None,
     columns: Tables = None,
 ) -> None:
     """Learn a vector for each word or item."""
-    run_training("word2vec", data, output, settings or Word2VecSettings(), columns, start_from, json)
+    run_training("word2vec", data, output, settings, columns, start_from, json)
 
 
 @train.command(sort_key=2)
@@ -48,11 +50,11 @@ def fasttext(
     output: ModelOutput,
     start_from: StartFrom = None,
     json: Json = False,
-    settings: Annotated[FastTextSettings | None, SETTINGS] = None,
+    settings: FastTextOptions = None,
     columns: Tables = None,
 ) -> None:
     """Learn word vectors from character n-grams, so that unseen words get one too."""
-    run_training("fasttext", data, output, settings or FastTextSettings(), columns, start_from, json)
+    run_training("fasttext", data, output, settings, columns, start_from, json)
 
 
 @train.command(sort_key=3)
@@ -62,26 +64,27 @@ def doc2vec(
     *,
     output: ModelOutput,
     json: Json = False,
-    settings: Annotated[Doc2VecSettings | None, SETTINGS] = None,
+    settings: Doc2VecOptions = None,
     columns: Tables = None,
 ) -> None:
     """Learn a vector for each line, row or file, and for any new text."""
-    run_training("doc2vec", data, output, settings or Doc2VecSettings(), columns, None, json)
+    run_training("doc2vec", data, output, settings, columns, None, json)
 
 
 def run_training(
     kind: str,
     data: Path,
     output: Path,
-    settings: Learning,
+    settings: Any,
     columns: CorpusColumns | None,
     start_from: Path | None,
     json: bool,
 ) -> None:
     from polyvec.encoders.words.train import train_and_save
 
+    typed, options = settings.typed if settings else {}, (columns or CorpusColumns()).get_params()
     with show.progress_bar("Training") as progress:
-        model = train_and_save(kind, data, output, settings, columns or CorpusColumns(), start_from, progress)
+        model = train_and_save(kind, data, output, typed, start_from, progress=progress, **options)
     facts = {"sequences": model.sequences_, "tokens": model.tokens_, "words": len(model.vocabulary_)}
     facts |= {"losses": model.losses_, "training_seconds": round(model.training_seconds_, 3)}
     show.json_line(facts) if json else show.trained(facts, output)

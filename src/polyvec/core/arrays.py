@@ -15,3 +15,8 @@ SAMPLE_RATE = 16_000
 def unit(vectors: Matrix) -> Matrix:
     """Scale each vector to length one; a zero vector stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-12))
+
+
+def with_room(array: np.ndarray, size: int) -> np.ndarray:
+    """The array itself or, if it is shorter than `size`, a copy with zeros to spare."""
+    return array if len(array) >= size else np.pad(array, (0, size))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import UnreadableFile
+from polyvec.core.progress import notice
 
 MOST_BYTES = 2**30  # of text in one file, after decompression
 BLOCK = 2**21  # bytes
@@ -43,7 +44,10 @@ def stream_text(path: Path) -> Iterator[str]:
         blocks = iter(lambda: file.read(BLOCK), b"")
         for block in blocks:
             if not block.isascii() or b"\0" in block:  # the first that says anything about the encoding
-                yield from codecs.iterdecode(chain([block], blocks), encoding_of(path, block), "replace")
+                encoding = encoding_of(path, block)
+                if len(block) == BLOCK and not encoding.lower().startswith("utf"):
+                    notice(f"Reading {path} as {encoding}.")
+                yield from codecs.iterdecode(chain([block], blocks), encoding, "replace")
                 return
             yield block.decode()
 

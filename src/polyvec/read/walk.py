@@ -5,6 +5,8 @@ import stat
 from collections import deque
 from dataclasses import dataclass, field
 
+from polyvec.core.model_folder import MARK as MODEL_MARK
+
 STORE_MARK = "polyvec-store.json"
 
 
@@ -20,7 +22,7 @@ def is_hidden(name: str) -> bool:
 
 
 def walk(root: str) -> Listing:
-    """List the regular files at or under `root`, passing over hidden names and stores.
+    """List the regular files at or under `root`, passing over hidden names, stores and our models.
 
     Links are followed. A folder reached in several ways is listed once, by its real name if it has one here.
     """
@@ -37,7 +39,7 @@ def walk(root: str) -> Listing:
                 seen.add((status.st_dev, status.st_ino))
                 with os.scandir(path) as found:
                     entries = sorted(found, key=lambda entry: entry.name, reverse=True)
-                if any(entry.name == STORE_MARK for entry in entries):
+                if any(entry.name in (STORE_MARK, MODEL_MARK) for entry in entries):
                     continue
                 if parent_drive not in (-1, status.st_dev):
                     listing.mounts.append(path)

@@ -136,18 +136,18 @@ class Indexing:
             self._progress(self._done, self._total)
             copies, fresh, twins = self._sort_out(todo)
             self._write(self._copy(copies), "reused")
-            if leaving := left_behind([record for record, _ in copies], self._records, self._scan).union(
-                gone
-            ):
-                self._table.commit(removed=leaving)
-                moved = {record.digest for record, _ in copies}
-                self._removed += sum(
-                    old.items > 0 and old.digest not in moved for old in map(self._records.pop, leaving)
-                )
+            self._remove(gone, [record for record, _ in copies])
             fresh.sort(key=lambda record: KIND_ORDER.index(kind_of(record.path)))
             threads = self._spaces.encoders.compute.threads or usable_cores()
             self._write(chain_reads(fresh, self._read, in_pool=is_picture, threads=threads), "encoded")
             todo, gone = twins, []
+
+    def _remove(self, gone: list[str], copies: list[Record]) -> None:
+        if leaving := left_behind(copies, self._records, self._scan).union(gone):
+            self._table.commit(removed=leaving)
+            moved = {record.digest for record in copies}
+            for old in map(self._records.pop, leaving):
+                self._removed += old.items > 0 and old.digest not in moved
 
     def _sort_out(self, todo: list[Record]) -> tuple[list[tuple[Record, Record]], list[Record], list[Record]]:
         """Files with a stored file of the same content; new contents; and further files with those."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from polyvec.core.arrays import with_room
 from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
 from polyvec.read.text import sections
@@ -29,7 +30,7 @@ class Corpus:
         self.longest = 0
         self.checksum = 0
         self.names: list[str] | None = None  # of the sequences, if they have any
-        self.counts = np.zeros(0, np.int64)
+        self._counts = np.zeros(1, np.int64)  # of END, then of each id
         self._ids: defaultdict[Any, int] = defaultdict()
         self._ids.default_factory = self._ids.__len__
         self._interner = Interner(tokens.tokenize, self._ids.__getitem__)
@@ -39,6 +40,10 @@ class Corpus:
 
     def close(self) -> None:
         self._file.close()
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self._counts[1 : len(self._ids) + 1]
 
     @property
     def tokens(self) -> list[Token]:
@@ -94,9 +99,8 @@ class Corpus:
                 tokens, ends = [], []
 
     def _append(self, ids: np.ndarray) -> None:
-        counts = np.bincount(ids + 1, minlength=len(self._ids) + 1)[1:]
-        counts[: len(self.counts)] += self.counts
-        self.counts = counts
+        self._counts = with_room(self._counts, len(self._ids) + 1)
+        np.add.at(self._counts, ids + 1, 1)
         if len(ends := self.size + np.flatnonzero(ids == END)):
             self.longest = max(self.longest, int(np.diff(ends, prepend=self._last_end).max()) - 1)
             self._ends_by_span.append((ends[0] // SPAN, np.bincount(ends // SPAN - ends[0] // SPAN)))

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numba import njit
 
+from polyvec.core.arrays import with_room
+
 END = -1  # of a line, document or basket
 FIRST_SLOTS = 2**20
 MOST_SLOTS = 2**23  # then it starts afresh, so that text without spaces cannot fill the memory
@@ -90,8 +92,7 @@ class Interner:
             if 2 * self._known >= len(self._slots):
                 self._start_afresh(min(MOST_SLOTS, 8 * len(self._slots)))
             before, used = self._known, self._starts[self._known]
-            if len(self._spelling) < used + len(text):
-                self._spelling = np.concatenate([self._spelling[:used], np.empty(used + len(text), np.uint8)])
+            self._spelling = with_room(self._spelling, used + len(text))
             out = np.empty(len(text) - at, np.int32)
             at, self._known, written = number_stretches(
                 text, at, self._slots, self._spelling, self._starts, before, out
@@ -104,8 +105,12 @@ class Interner:
         for tokens in map(self._tokenize, stretches):
             sizes.append(len(tokens))
             ids += tokens
-        self._id_starts = np.concatenate([self._id_starts, len(self._ids) + np.cumsum(sizes, dtype=np.int64)])
-        self._ids = np.concatenate([self._ids, np.fromiter(map(self._token_id, ids), np.int32, len(ids))])
+        first = self._known + 2 - len(stretches)
+        used = self._id_starts[first - 1]
+        self._id_starts = with_room(self._id_starts, first + len(sizes))
+        self._id_starts[first : first + len(sizes)] = used + np.cumsum(sizes, dtype=np.int64)
+        self._ids = with_room(self._ids, used + len(ids))
+        self._ids[used : used + len(ids)] = np.fromiter(map(self._token_id, ids), np.int32, len(ids))
 
     def expand(self, numbers: np.ndarray) -> np.ndarray:
         return expand(numbers, self._id_starts, self._ids)

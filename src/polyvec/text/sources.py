@@ -66,6 +66,10 @@ def read_one(corpus: Corpus, path: Path, columns: CorpusColumns) -> list[str] | 
 
 
 def read_folder(corpus: Corpus, folder: Path, columns: CorpusColumns, whole_files: bool) -> None:
+    if columns.group_column or (whole_files and any(columns.get_params().values())):
+        raise UsageError(
+            f"These column options are for one table, and {folder} is a folder. Join its tables."
+        )
     listing = walk(str(folder))
     paths, skipped = [Path(name) for name in sorted(listing.files)], dict(listing.closed)
 

@@ -14,7 +14,7 @@ from samples import TOPICS, topic_lines
 import polyvec
 from polyvec import PolyvecError
 
-UNSEEN = ["fruitz", "músicaz", "東京", "Größe", "a", "😀x"]
+UNSEEN = ["fruitz", "músicaz", "東京", "Größe", "a", "😀x", "l’e\u0301cole"]
 
 
 @pytest.fixture(scope="module")

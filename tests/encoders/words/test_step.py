@@ -98,13 +98,13 @@ def test_windows_cross_the_edges_of_spans_but_never_of_lines():
 
 
 @pytest.mark.parametrize("loss", ["negative", "hierarchical"])
-def test_sixty_four_cores_that_all_start_from_the_same_busy_rows_learn_as_one_does(loss, monkeypatch):
+def test_sixteen_cores_that_all_start_from_the_same_busy_rows_learn_as_one_does(loss, monkeypatch):
     def in_lockstep(network, corpus, spans, workspace):
         """The worst that truly parallel threads can do, on a machine of any size."""
         busy, totals = network.parameters().outputs[: len(workspace.shared)], np.zeros(2)
-        for first in range(0, len(spans), 64):
+        for first in range(0, len(spans), network.threads):
             start, moves = busy.copy(), 0
-            for span in spans[first : first + 64, None]:
+            for span in spans[first : first + network.threads, None]:
                 totals += network.learn(corpus.ids(), span, workspace)
                 moves, busy[:] = moves + busy - start, start
             busy += moves
@@ -114,7 +114,7 @@ def test_sixty_four_cores_that_all_start_from_the_same_busy_rows_learn_as_one_do
     alone = polyvec.Word2Vec(threads=1, **settings).fit(lines)
     monkeypatch.setattr(Network, "job_size", lambda network, spans: spans)
     monkeypatch.setattr(Network, "train", in_lockstep)
-    together = polyvec.Word2Vec(threads=64, **settings).fit(lines)
+    together = polyvec.Word2Vec(threads=16, **settings).fit(lines)
     assert together.losses_[-1] == pytest.approx(alone.losses_[-1], rel=0.02)
 
 

@@ -140,6 +140,32 @@ def test_divergence_is_an_error_and_leaves_the_model_as_it_was(rate):
     assert np.array_equal(model.vectors_, before)
 
 
+def test_idle_threads_do_not_slow_the_learning_of_a_small_corpus():
+    one, many = (Word2Vec(dim=20, sample=0, threads=n).fit(LINES[:300]) for n in (1, 32))
+    assert many.losses_ == one.losses_
+
+
+def test_the_checkpoint_outlives_a_failed_save(monkeypatch):
+    def full_disk(model, folder):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Word2Vec, "save", full_disk)
+        with pytest.raises(OSError, match="No space"):
+            Word2Vec().fit(LINES, checkpoint="half", save_to="whole")
+    assert Path("half").exists()
+    Word2Vec().fit(LINES, checkpoint="half", save_to="whole")
+    assert [path.name for path in Path().iterdir()] == ["whole"]
+
+
+def test_integers_are_the_same_items_in_arrays_and_in_text():
+    model = Word2Vec(dim=4, sample=0)
+    assert model.fit_transform(np.arange(600).reshape(-1, 6) % 9).shape == (100, 4)
+    assert sorted(model.update(["1 2 3"] * 9).vocabulary_) == list(range(9))
+    assert not model.encode(["7" * 5000]).any()
+
+
 def test_one_enormous_line_is_trained_to_its_end():
     line = [word for topic in range(4) for own in topic_lines(4000)[topic::4] for word in own]
     model = Word2Vec(dim=20, sample=0).fit([" ".join(line)])

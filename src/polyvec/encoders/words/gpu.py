@@ -2,19 +2,20 @@
 
 import os
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import torch
 
-from polyvec.core.errors import UsageError
+from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.encoders.words.network import Network, Parameters
 from polyvec.nets.runtime import choose_device
 from polyvec.text.corpus import SPAN, Corpus
 from polyvec.text.interning import END
 
 JOB_SPANS = 4096  # 16 million ids
-RESIDENT_IDS = 2**29  # a corpus up to this size is copied to the device once
+RESIDENT_IDS = 2**27  # a corpus up to this size is copied to the device once
 LEAST_TILES = 64  # for each program, so that a small corpus is not learned in one stale step
 # Programs do not see each other's updates in flight, and too many at once ruin the commonest words. On an
 # H100, 132 programs were sound and 264 were not, at this rate times the commonest output's weight in a tile.
@@ -26,6 +27,14 @@ def gpu_network(name: str) -> Any:
     device = torch.device("cpu") if interpreted else choose_device(name)
     if device.type != "cuda" and not interpreted:
         raise UsageError(f"Word vectors train on cpu or cuda, not {name!r}.")
+    try:
+        if not interpreted:
+            import_module("triton").runtime.driver.active.get_current_target()  # builds Triton's own C helper
+    except Exception as error:
+        raise PolyvecError(
+            f"Triton cannot run here ({error}). It needs Linux, a C compiler and Python's headers; "
+            "without them, train on the cpu."
+        ) from error
     return partial(GpuNetwork, device=device)
 
 

@@ -11,7 +11,7 @@ import triton.language as tl
 CENTRES = tl.constexpr(16)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["length", "tiles_each"])  # they vary with subsampling
 def train_tiles(
     inputs: tl.tensor,  # (words, WIDTH)
     outputs: tl.tensor,  # (words, WIDTH)

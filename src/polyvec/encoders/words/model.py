@@ -13,6 +13,7 @@ from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError
 from polyvec.core.model_folder import check_writable, remove_model, save_model
 from polyvec.core.progress import notice, silent
+from polyvec.encoders.base import as_list
 from polyvec.encoders.words.settings import Learning
 from polyvec.encoders.words.vectors import WordVectors
 from polyvec.read.columns import CorpusColumns
@@ -31,29 +32,29 @@ class WordModel(Learning, WordVectors):
     _ARRAYS: ClassVar[tuple[str, ...]] = ("counts_", "vectors_", "output_vectors_")
     _FACTS: ClassVar[tuple[str, ...]] = ("losses_", "sequences_", "tokens_", "vocabulary_")
 
-    def fit(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        checkpoint: str | Path | None = None,
-        progress: Callable[[int, int, str], None] = silent,
-        **columns: Any,
-    ) -> Self:
+    def fit(self, X: Any, y: Any = None, **options: Any) -> Self:
         """Train on a `Path` to a file, folder or table, or on any iterable of texts or token lists.
 
-        With a `checkpoint` folder, progress is saved there every five minutes and on Ctrl-C, and the same
-        call carries on from it. `columns` are `text_column`, `id_column`, `sheet`, `group_column` and
-        `order_column`.
+        The options are:
+        `checkpoint`, a folder where progress is saved every five minutes and on Ctrl-C, and from which the
+        same call carries on; `save_to`, a folder to save the model in before the checkpoint is removed;
+        `progress`, called with the work done, the work there is and a note; and for a table `text_column`,
+        `id_column`, `sheet`, `group_column` and `order_column`.
         """
-        return self._train(X, None, checkpoint, progress, columns)
+        return self._train(X, None, **options)
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
-        texts: Any = X if isinstance(X, Path | str) else list(X)  # a generator can be read only once
+        texts = as_list(X)  # a generator can be read only once
         return self.fit(texts).transform(texts)
 
     def _train(
-        self, data: Any, earlier: Self | None, checkpoint: Any, progress: Any, columns: dict[str, Any]
+        self,
+        data: Any,
+        earlier: Self | None,
+        checkpoint: str | Path | None = None,
+        save_to: str | Path | None = None,
+        progress: Callable[[int, int, str], None] = silent,
+        **columns: Any,
     ) -> Self:
         """Learn in a new model and take its state only at the end, so that a failure changes nothing."""
         from polyvec.encoders.words.training import Training
@@ -62,14 +63,14 @@ class WordModel(Learning, WordVectors):
 
         new = type(self)(**self.get_params())
         folder = Path(checkpoint).expanduser() if checkpoint else None
-        if folder:
-            check_writable(folder)
+        for place in filter(None, (checkpoint, save_to)):
+            check_writable(Path(place).expanduser())
         network_type = new._network_type()
         with closing(Corpus(new)) as corpus:
             read_corpus(
                 corpus, data, CorpusColumns().set_params(**columns), whole_files=self.kind == "doc2vec"
             )
-            tokens = corpus.tokens
+            tokens = [earlier._spelling(token) for token in corpus.tokens] if earlier else corpus.tokens
             new._choose_vocabulary(tokens, corpus.counts, earlier)
             new.sequences_, new.tokens_ = corpus.sequences, corpus.size - corpus.sequences
             network = new._start(network_type, corpus, earlier)
@@ -82,9 +83,14 @@ class WordModel(Learning, WordVectors):
         for cached in ("_index", "_frozen"):
             self.__dict__.pop(cached, None)
         self.__dict__.update(new.__dict__)
+        if save_to:
+            self.save(save_to)
         if folder:
             remove_model(folder)
         return self
+
+    def _spelling(self, token: Token) -> Token:
+        return token if (place := self.place_of(token)) is None else self.vocabulary_[place]
 
     @property
     def _rate(self) -> float:
@@ -124,9 +130,13 @@ class WordModel(Learning, WordVectors):
 
     def _start(self, network_type: Any, corpus: Any, earlier: Self | None) -> Any:
         """The network before training: small random inputs, zero outputs, and what was learned earlier."""
+        from polyvec.text.corpus import SPAN
+
         pieces, inputs, documents = self._shape(corpus, earlier)
+        # A thread with no work of its own would still count as a rival for the busiest rows.
+        threads = min(self._threads, 1 + corpus.size // (4 * SPAN))
         network = network_type(
-            self, self.counts_, pieces, inputs, documents, longest=corpus.longest, threads=self._threads
+            self, self.counts_, pieces, inputs, documents, longest=corpus.longest, threads=threads
         )
         network.randomize(self.seed)
         if earlier:

@@ -121,7 +121,9 @@ class Network:
     def _lexicon(self, settings: Any, counts: np.ndarray, pieces: Any) -> windows.Lexicon:
         none = np.zeros(0, np.int64)
         piece_starts, piece_rows = pieces or (none, none)
-        path_starts, paths = tables.huffman_paths(counts) if settings.loss == "hierarchical" else (none, none)
+        path_starts, paths = (
+            tables.huffman_paths(np.maximum(counts, 1)) if settings.loss == "hierarchical" else (none, none)
+        )
         # NCE models p(word | context) as the word's share of the corpus times exp(score), so that a score
         # of zero is already a sound guess (Mnih and Kavukcuoglu, 2013).
         biases = np.log(self.shares + 1e-30) - np.log(settings.negatives * self.noise + 1e-30)
@@ -177,6 +179,7 @@ class Network:
             words=np.zeros(SPAN + 2 * window + 2, np.int64),
             rows=np.zeros(SPAN + 2 * window + 2, np.int64),
             neighbours=np.zeros(2 * window + 2 + LANES, np.int64),
+            sizes=np.zeros(2 * window + 2 + LANES, np.float32),
             draws=np.zeros(windows.DRAWS * self.rules.negatives, np.int64),
             step=step,
         )

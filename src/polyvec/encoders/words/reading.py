@@ -133,7 +133,7 @@ def read_fasttext(path: Path, file: IO[bytes]) -> Word2Vec:
     inputs, outputs = matrix(), matrix()
     outputs = outputs[:0] if loss == 1 else outputs  # its tree is not ours
     settings = {"dim": dim, "window": window, "negatives": max(1, negatives), "sample": sample * (sample < 1)}
-    settings |= {"architecture": "cbow" if kind == 1 else "skipgram"}
+    settings |= {"architecture": "cbow" if kind == 1 else "skipgram", "tokenizer": "whitespace"}
     if not max_n or not buckets:
         return filled(
             Word2Vec(**settings), words, np.array(counts), vectors_=inputs[:entries], output_vectors_=outputs

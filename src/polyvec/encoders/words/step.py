@@ -182,13 +182,24 @@ def descend(weights: np.ndarray, width: int, step: Step, inputs: int, group: int
 
 
 @kernel
-def gather(weights: np.ndarray, width: int, rows: np.ndarray, first: int, last: int, working: int) -> None:
-    """Put the mean of some rows in a working row, and in the row after it, to remember where it started."""
-    share = splat(1.0 / (last - first))
+def gather(
+    weights: np.ndarray, width: int, rows: np.ndarray, first: int, last: int, working: int, sizes: Any
+) -> None:
+    """Put the mean of some rows in a working row, and in the row after it, to remember where it started.
+
+    The rows count by their `sizes`, or alike if that is None.
+    """
+    whole = np.float32(last - first)
+    if sizes is not None:
+        whole = np.float32(0)
+        for number in range(first, last):
+            whole += sizes[np.uint64(number)]
+    share = splat(1 / whole)
     for at in range(0, width, LANES):
         total = splat(0.0)
         for number in range(first, last):
-            total = add(total, load(weights, rows[np.uint64(number)] + at))
+            size = splat(1.0) if sizes is None else splat(sizes[np.uint64(number)])
+            total = multiply_add(load(weights, rows[np.uint64(number)] + at), size, total)
         store(weights, working + at, multiply(total, share))
         store(weights, working + width + at, multiply(total, share))
 

@@ -76,7 +76,7 @@ class WordVectors(Tokens, Encoder):
         """A word's row, found as the corpus would have spelled it. 7 and "7" stand for each other."""
         if (place := self._index.get(word)) is not None or not isinstance(word, str):
             return self._index.get(str(word)) if place is None else place
-        if word.isascii() and word.isdecimal() and word == str(int(word)):
+        if word.isascii() and word.isdecimal() and len(word) < 100 and word == str(int(word)):
             return self._index.get(int(word))
         return self._index.get(self.normalize(word))
 
@@ -161,7 +161,7 @@ class WordVectors(Tokens, Encoder):
 
     def encode(self, inputs: Iterable[Any]) -> Matrix:
         """A vector for each text, list of tokens or file; zeros for one with no known word."""
-        inputs = as_list(inputs)
+        inputs = [entry.tolist() if isinstance(entry, np.ndarray) else entry for entry in as_list(inputs)]
         if inputs and all(isinstance(entry, str | list | tuple) for entry in inputs):
             return self.encode_texts(inputs)
         return super().encode(inputs)

@@ -19,7 +19,7 @@ from polyvec.encoders.words.step import GROUP, MOST_INPUTS, Step, gather, kernel
 from polyvec.text.interning import END
 
 NEGATIVE, NCE, HIERARCHICAL, SOFTMAX = range(4)
-DRAWS = 256  # negatives drawn at once, so that their rows can be fetched before they are needed
+DRAWS = 32  # steps whose negatives are drawn at once, so that their rows can be fetched ahead; a power of two
 
 # A stretch of the corpus. Chance depends only on `seed` and on the distance from `origin`.
 SPAN_TYPE = np.dtype(
@@ -67,6 +67,7 @@ class Workspace(NamedTuple):
     words: np.ndarray  # the span's surviving words
     rows: np.ndarray  # and where each one's vector is
     neighbours: np.ndarray
+    sizes: np.ndarray  # how many rows each neighbour stands for
     draws: np.ndarray
     step: Step
 
@@ -112,8 +113,8 @@ def output_row(number: int, rules: Rules, own: Workspace) -> int:
 
 
 @kernel
-def draw_negatives(draws: np.ndarray, count: int, noise: np.ndarray, seed: np.uint64) -> None:
-    for place in range(count):
+def draw_negatives(draws: np.ndarray, noise: np.ndarray, seed: np.uint64) -> None:
+    for place in range(len(draws)):
         random = scramble(seed, place)
         word = below(random, len(noise))
         chance, other = noise[np.uint64(word), 0], np.int64(noise[np.uint64(word), 1])
@@ -176,6 +177,117 @@ def collect(
 
 
 @kernel
+def enter(
+    weights: np.ndarray, place: int, count: int, rules: Rules, lexicon: Lexicon, own: Workspace
+) -> None:
+    """Give the word that comes into the window its row, and start fetching for the word two places on."""
+    word, coming, width = own.words[place], max(0, own.words[min(place + 2, count - 1)]), rules.width
+    if rules.subwords:
+        starts = lexicon.piece_starts
+        for piece in range(starts[coming], starts[coming + 1]):
+            fetch_soon(weights, lexicon.pieces[piece], width)
+        own.rows[place] = own.ring + place % (2 * rules.window + 1) * 2 * width
+        gather(weights, width, lexicon.pieces, starts[word], starts[word + 1], own.rows[place], None)
+    else:
+        fetch_soon(weights, coming * width, width)
+        own.rows[place] = word * width
+
+
+@kernel
+def leave(weights: np.ndarray, place: int, rules: Rules, lexicon: Lexicon, own: Workspace) -> None:
+    """Pass what a word learned in the window on to its n-grams."""
+    word, starts = own.words[place], lexicon.piece_starts
+    scatter(weights, rules.width, lexicon.pieces, starts[word], starts[word + 1], own.rows[place], 1.0)
+
+
+@kernel
+def choose_neighbours(
+    centre: int, low: int, high: int, rules: Rules, lexicon: Lexicon, own: Workspace
+) -> int:
+    """List the rows that predict the centre, the document's last, and return their number."""
+    near = 0
+    for place in range(low, high):
+        own.neighbours[np.uint64(near)] = own.rows[np.uint64(place)]
+        if rules.subwords:
+            word = own.words[place]
+            own.sizes[near] = lexicon.piece_starts[word + 1] - lexicon.piece_starts[word]
+        near += place != centre
+    own.neighbours[near] = own.document
+    return near + rules.paragraphs
+
+
+@kernel
+def fetch_outputs_soon(
+    weights: np.ndarray, word: int, rules: Rules, lexicon: Lexicon, own: Workspace
+) -> None:
+    if rules.loss == HIERARCHICAL:  # the top of the tree is in the cache already
+        end = lexicon.path_starts[word + 1]
+        for turn in range(max(lexicon.path_starts[word], end - 6), end):
+            fetch_soon(weights, output_row(lexicon.paths[turn] >> 1, rules, own), rules.width)
+    else:
+        fetch_soon(weights, output_row(word, rules, own), rules.width)
+
+
+@kernel
+def predict(
+    weights: np.ndarray,
+    word: int,
+    near: int,
+    span: np.ndarray,
+    drawn: int,
+    rules: Rules,
+    lexicon: Lexicon,
+    own: Workspace,
+) -> int:
+    """Learn a word from its neighbours. `drawn` counts the span's steps so far, and is returned updated."""
+    width, step, negatives = rules.width, own.step, rules.negatives
+    averaged = near > 1 and not rules.each_neighbour
+    if averaged and rules.subwords:  # the mean is over all the neighbours' n-grams
+        gather(weights, width, own.neighbours, 0, near, own.hidden, own.sizes)
+    elif averaged:
+        gather(weights, width, own.neighbours, 0, near, own.hidden, None)
+    for block in range(0, 1 if averaged else near, MOST_INPUTS):
+        inputs = 1 if averaged else min(MOST_INPUTS, near - block)
+        for i in range(inputs):
+            step.inputs[i] = own.hidden if averaged else own.neighbours[block + i]
+        first = (drawn & (DRAWS - 1)) * negatives
+        if first == 0:
+            draw_negatives(own.draws, lexicon.noise, scramble(span_seed(span), drawn))
+        for ahead in range(first + negatives, min(len(own.draws), first + 2 * negatives)):
+            fetch_soon(weights, output_row(own.draws[ahead], rules, own), width)
+        groups = choose_outputs(word, first, rules, lexicon, own)
+        learn(weights, width, step, inputs, groups, span["rate"], rules.loss == SOFTMAX, rules.frozen)
+        drawn += 1
+    if averaged:
+        scatter(weights, width, own.neighbours, near - 1 if rules.frozen else 0, near, own.hidden, 1.0)
+    return drawn
+
+
+@kernel
+def span_seed(span: np.ndarray) -> np.uint64:
+    return scramble(~span["seed"], span["start"] - span["origin"])
+
+
+@kernel
+def open_document(
+    weights: np.ndarray, documents: np.ndarray, document: int, width: int, working: int
+) -> None:
+    for at in range(0, width, LANES):
+        store(weights, working + at, load(documents, document * width + at))
+        store(weights, working + width + at, load(documents, document * width + at))
+
+
+@kernel
+def close_document(
+    weights: np.ndarray, documents: np.ndarray, document: int, width: int, working: int
+) -> None:
+    """Add the movement rather than store the row, since another thread may have another part of the text."""
+    for at in range(0, width, LANES):
+        moved = subtract(load(weights, working + at), load(weights, working + width + at))
+        store(documents, document * width + at, add(load(documents, document * width + at), moved))
+
+
+@kernel
 def train_span(
     weights: np.ndarray,
     documents: np.ndarray,
@@ -184,87 +296,38 @@ def train_span(
     rules: Rules,
     lexicon: Lexicon,
     own: Workspace,
-    totals: np.ndarray,
-) -> None:
-    width, window, words, rows, step = rules.width, rules.window, own.words, own.rows, own.step
+) -> int:
+    """Returns the number of predictions."""
+    window, words, seed = rules.window, own.words, span_seed(span)
     first, last, count = collect(ids, span, rules, lexicon, words)
-    seed = scramble(~span["seed"], span["start"] - span["origin"])
-    document, negatives = span["document"], rules.negatives
-    drawn = room = min(DRAWS, last - first + 1) * negatives
-    start = 0
+    start, document, drawn, predictions = 0, span["document"], 0, 0
     while start < last:  # one line at a time
         end = start
         while end < count and words[end] != END:
             end += 1
         if rules.paragraphs:
-            for at in range(0, width, LANES):
-                store(weights, own.document + at, load(documents, document * width + at))
-                store(weights, own.document + width + at, load(documents, document * width + at))
+            open_document(weights, documents, document, rules.width, own.document)
         entered = left = start
-        for centre in range(max(start, first), min(end, last) + 1):
-            finished = centre == min(end, last)
-            while rules.subwords and left < (entered if finished else centre - window):
-                pieces = lexicon.piece_starts[words[left]], lexicon.piece_starts[words[left] + 1]
-                scatter(weights, width, lexicon.pieces, pieces[0], pieces[1], rows[left], 1.0)
+        for centre in range(max(start, first), min(end, last)):
+            while rules.subwords and left < centre - window:
+                leave(weights, left, rules, lexicon, own)
                 left += 1
-            if finished:
-                break
             while window and entered < min(end, centre + window + 1):
-                rows[entered] = words[entered] * width
-                coming = max(0, words[min(entered + 2, count - 1)])
-                if rules.subwords:
-                    rows[entered] = own.ring + entered % (2 * window + 1) * 2 * width
-                    for piece in range(lexicon.piece_starts[coming], lexicon.piece_starts[coming + 1]):
-                        fetch_soon(weights, lexicon.pieces[piece], width)
-                    pieces = lexicon.piece_starts[words[entered]], lexicon.piece_starts[words[entered] + 1]
-                    gather(weights, width, lexicon.pieces, pieces[0], pieces[1], rows[entered])
-                else:
-                    fetch_soon(weights, coming * width, width)
+                enter(weights, entered, count, rules, lexicon, own)
                 entered += 1
-
             reach = 1 + below(scramble(seed, -1 - centre), window) if rules.shrink and window else window
-            near = 0
-            for place in range(max(start, centre - reach), min(end, centre + reach + 1)):
-                own.neighbours[np.uint64(near)] = rows[np.uint64(place)]
-                near += place != centre
-            if rules.paragraphs:
-                own.neighbours[near] = own.document
-                near += 1
-
-            coming = max(0, words[min(centre + 2, count - 1)])
-            if rules.loss == HIERARCHICAL:
-                for turn in range(
-                    max(lexicon.path_starts[coming], lexicon.path_starts[coming + 1] - 6),
-                    lexicon.path_starts[coming + 1],
-                ):
-                    fetch_soon(weights, output_row(lexicon.paths[turn] >> 1, rules, own), width)
-            else:
-                fetch_soon(weights, output_row(coming, rules, own), width)
-            averaged = near > 1 and not rules.each_neighbour
-            if averaged:
-                gather(weights, width, own.neighbours, 0, near, own.hidden)
-            for block in range(0, 1 if averaged else near, MOST_INPUTS):
-                inputs = 1 if averaged else min(MOST_INPUTS, near - block)
-                for i in range(inputs):
-                    step.inputs[i] = own.hidden if averaged else own.neighbours[block + i]
-                if drawn == room:
-                    seed, drawn = scramble(seed, 0), 0
-                    draw_negatives(own.draws, room, lexicon.noise, seed)
-                for ahead in range(min(room, drawn + negatives), min(room, drawn + 2 * negatives)):
-                    fetch_soon(weights, output_row(own.draws[ahead], rules, own), width)
-                groups = choose_outputs(words[centre], drawn, rules, lexicon, own)
-                drawn += negatives
-                learn(weights, width, step, inputs, groups, span["rate"], rules.loss == SOFTMAX, rules.frozen)
-                totals[1] += inputs
-            if averaged:
-                scatter(
-                    weights, width, own.neighbours, near - 1 if rules.frozen else 0, near, own.hidden, 1.0
-                )
+            near = choose_neighbours(
+                centre, max(start, centre - reach), min(end, centre + reach + 1), rules, lexicon, own
+            )
+            fetch_outputs_soon(weights, max(0, words[min(centre + 2, count - 1)]), rules, lexicon, own)
+            drawn = predict(weights, words[centre], near, span, drawn, rules, lexicon, own)
+            predictions += near if rules.each_neighbour else min(near, 1)
+        for place in range(left, entered if rules.subwords else left):
+            leave(weights, place, rules, lexicon, own)
         if rules.paragraphs:
-            for at in range(0, width, LANES):
-                moved = subtract(load(weights, own.document + at), load(weights, own.document + width + at))
-                store(documents, document * width + at, add(load(documents, document * width + at), moved))
+            close_document(weights, documents, document, rules.width, own.document)
         start, document = end + 1, document + 1
+    return predictions
 
 
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
@@ -284,8 +347,8 @@ def train_spans(
     """
     for span in spans:
         for number in range(len(own.shared)):
-            gather(weights, rules.width, own.shared, number, number + 1, output_row(number, rules, own))
-        train_span(weights, documents, ids, span, rules, lexicon, own, totals)
+            gather(weights, rules.width, own.shared, number, number + 1, output_row(number, rules, own), None)
+        totals[1] += train_span(weights, documents, ids, span, rules, lexicon, own)
         for number in range(len(own.shared)):
             # A busy row settles within a span, in every thread's copy alike. The sum of those moves would
             # overshoot, so it takes their mean.

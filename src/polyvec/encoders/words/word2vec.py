@@ -1,11 +1,8 @@
 """Word vectors (Mikolov et al., 2013)."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Self
 
 from polyvec.core.arrays import Matrix
-from polyvec.core.progress import silent
 from polyvec.encoders.words.model import WordModel
 from polyvec.encoders.words.settings import Word2VecSettings
 
@@ -19,17 +16,10 @@ class Word2Vec(Word2VecSettings, WordModel):
 
     kind = "word2vec"
 
-    def update(
-        self,
-        X: Any,
-        *,
-        checkpoint: str | Path | None = None,
-        progress: Callable[[int, int, str], None] = silent,
-        **columns: Any,
-    ) -> Self:
+    def update(self, X: Any, **options: Any) -> Self:
         """Train further, as `fit` does. New words that reach `min_count` in `X` join the vocabulary."""
         self.vocabulary_  # noqa: B018  (says so if there is nothing to update)
-        return self._train(X, self, checkpoint, progress, columns)
+        return self._train(X, self, **options)
 
     @property
     def _own_rows(self) -> Matrix:

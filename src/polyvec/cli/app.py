@@ -1,5 +1,6 @@
 """The commands. Each imports the library when it runs, so that --help answers at once."""
 
+import gc
 import os
 import sys
 from dataclasses import asdict
@@ -226,6 +227,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, the collector takes a tenth of the time that big imports do
     status = run(sys.argv[1:])
     sys.stdout.flush()
     sys.stderr.flush()

@@ -81,6 +81,8 @@ class Network:
             paragraphs=settings.architecture in ("dm", "dbow"),
             loss=LOSSES[settings.loss],
             negatives=int(settings.negatives) if settings.loss in ("negative", "nce") else 0,
+            # Plain skip-gram waits mostly for its negatives' rows to come from memory.
+            draws_twice=int(settings.architecture == "skipgram" and pieces is None),
             frozen=frozen,
             outputs=self._inputs * width,
         )

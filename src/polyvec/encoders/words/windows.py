@@ -36,6 +36,7 @@ class Rules(NamedTuple):
     paragraphs: bool
     loss: int
     negatives: int
+    draws_twice: int  # 1 if two steps in a row share their negatives, else 0
     frozen: bool  # only documents learn
     outputs: int  # the offset of the first output row
 
@@ -250,10 +251,12 @@ def predict(
         inputs = 1 if averaged else min(MOST_INPUTS, near - block)
         for i in range(inputs):
             step.inputs[i] = own.hidden if averaged else own.neighbours[block + i]
-        first = (drawn & (DRAWS - 1)) * negatives
-        if first == 0:
+        second = drawn & rules.draws_twice
+        first = ((drawn >> rules.draws_twice) & (DRAWS - 1)) * negatives
+        if first + second == 0:
             draw_negatives(own.draws, lexicon.noise, scramble(span_seed(span), drawn))
-        for ahead in range(first + negatives, min(len(own.draws), first + 2 * negatives)):
+        coming = first + negatives
+        for ahead in range(coming + second, min(len(own.draws), coming + negatives), 1 + rules.draws_twice):
             fetch_soon(weights, output_row(own.draws[ahead], rules, own), width)
         groups = choose_outputs(word, first, rules, lexicon, own)
         learn(weights, width, step, inputs, groups, span["rate"], rules.loss == SOFTMAX, rules.frozen)

@@ -17,9 +17,10 @@ from polyvec.text.interning import END
 JOB_SPANS = 4096  # 16 million ids
 RESIDENT_IDS = 2**27  # a corpus up to this size is copied to the device once
 LEAST_TILES = 64  # for each program, so that a small corpus is not learned in one stale step
-# Programs do not see each other's updates in flight, and too many at once ruin the commonest words. On an
-# H100, 132 programs were sound and 264 were not, at this rate times the commonest output's weight in a tile.
-SAFE_PRESSURE = 132 * 0.2
+# Programs do not see each other's updates in flight, and too many at once ruin the commonest words. A
+# prototype on an H100 was sound with 132 programs and not with 264, when the rate times the commonest
+# output's weight in a tile was 0.189.
+SAFE_PRESSURE = 132 * 0.189
 
 
 def gpu_network(name: str) -> Any:

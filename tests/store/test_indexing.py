@@ -94,6 +94,15 @@ def test_an_unplugged_drive_deletes_nothing_without_prune(store, notes, left, ca
     assert held(store) == store.search("bread") == []
 
 
+def test_a_root_with_only_hidden_files_and_its_store_left_counts_as_empty(notes):
+    store = polyvec.Store(notes / "vectors")
+    store.index(notes)
+    write_files(notes, {".Trash/old.txt": "Thrown away."})
+    for name in NOTES:
+        (notes / name).unlink()
+    assert store.index(notes).offline == {str(notes): 3}
+
+
 def test_an_unplugged_root_inside_another_is_kept(store, notes):
     store.index(notes / "sea")
     shutil.rmtree(notes / "sea")

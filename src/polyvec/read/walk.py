@@ -1,5 +1,6 @@
 """Listing the files under a folder."""
 
+import math
 import os
 import stat
 from collections import deque
@@ -21,15 +22,15 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$"))  # "~$" marks Microsoft Office's lock files
 
 
-def walk(root: str) -> Listing:
-    """List the regular files at or under `root`, passing over hidden names, stores and our models.
+def walk(root: str, most: float = math.inf) -> Listing:
+    """List up to `most` regular files at or under `root`, passing over hidden names, stores and our models.
 
     Links are followed. A folder reached in several ways is listed once, by its real name if it has one here.
     """
     listing = Listing()
     seen = set()
     waiting = deque([(root, -1)])
-    while waiting:
+    while waiting and len(listing.files) < most:
         path, parent_drive = waiting.popleft()
         try:
             status = os.stat(path)

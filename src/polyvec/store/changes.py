@@ -30,8 +30,7 @@ def nearest_of(path: str, places: Container[str]) -> str | None:
 
 def is_within_reach(root: str) -> bool:
     """False for what an unplugged drive leaves behind: nothing, or empty folders."""
-    visible = (name for _, _, names in os.walk(root) for name in names if not is_hidden(name))
-    return os.path.isfile(root) or any(visible)
+    return bool(walk(root, most=1).files)
 
 
 def scan(given: list[str], known_roots: list[str], records: Mapping[str, Record], prune: bool) -> Scan:

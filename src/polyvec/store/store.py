@@ -152,18 +152,16 @@ class Store:
         """What the store holds, and what was skipped and why."""
         snapshot, manifest = self._open()
         records = sorted(snapshot.records().values(), key=lambda record: record.path)
+        indexed = {name for index in snapshot.dataset.describe_indices() for name in index.field_names}
         spaces = [
             {
                 "modality": space.modality,
                 "model": space.model,
                 "fingerprint": space.fingerprint,
                 "dim": space.dim,
-            }
-            | {"column": space.column, "vectors": snapshot.sizes[space.column]}
-            | {
-                "approximate": any(
-                    space.column in index.field_names for index in snapshot.dataset.describe_indices()
-                )
+                "column": space.column,
+                "vectors": snapshot.sizes[space.column],
+                "approximate": space.column in indexed,
             }
             for space in manifest.spaces
             if space.column in snapshot.sizes

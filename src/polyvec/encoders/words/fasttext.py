@@ -63,7 +63,7 @@ class FastText(FastTextSettings, Word2Vec):
     def _from_ngrams(self, words: Sequence[Token]) -> Matrix:
         starts, hashes = self._hashes([self.normalize(str(word)) for word in words])
         places = np.searchsorted(self.buckets_, hashes)
-        known = np.append(self.buckets_, -1)[places] == hashes
+        known = np.searchsorted(self.buckets_, hashes, "right") > places
         return means(self.input_vectors_, np.where(known, len(self.vocabulary_) + places, -1), starts)
 
     def _unknown(self, word: Token) -> Vector:

@@ -164,9 +164,8 @@ class WordModel(Learning, WordVectors):
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        model = cls(
-            **description["settings"] | {"threads": None, "device": "cpu"}
-        )  # those were another machine's
+        hardware = {"threads": None, "device": "cpu"}  # the saved ones were another machine's
+        model = cls(**description["settings"] | hardware)
         for name in (*cls._FACTS, *cls._ARRAYS):
             setattr(model, name, (description | arrays)[name.rstrip("_")])
         return model

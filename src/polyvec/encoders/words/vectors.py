@@ -31,11 +31,15 @@ def best(scores: np.ndarray, k: int) -> np.ndarray:
     return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, -1), kind="stable"), -1)
 
 
+def check_search(k: int, metric: Metric) -> None:
+    if k < 1 or metric not in ("cosine", "dot"):
+        raise UsageError(f"k must be at least 1 and metric cosine or dot, not {k} and {metric!r}.")
+
+
 def nearest(
     vectors: Matrix, query: Vector, k: int, metric: Metric, besides: Sequence[int] = ()
 ) -> list[tuple[int, float]]:
-    if k < 1 or metric not in ("cosine", "dot"):
-        raise UsageError(f"k must be at least 1 and metric cosine or dot, not {k} and {metric!r}.")
+    check_search(k, metric)
     scores = vectors @ (unit(query) if metric == "cosine" else query)
     if metric == "cosine":
         scores /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-12)
@@ -147,7 +151,7 @@ class WordVectors(Tokens, Encoder):
     def neighbours(self, k: int = 10, metric: Metric = "cosine") -> tuple[np.ndarray, Matrix]:
         """Every word's nearest others: their places in the vocabulary and their scores, both (words, k)."""
         vectors = self.word_vectors()
-        nearest(vectors[:1], vectors[0], k, metric)  # checks the arguments
+        check_search(k, metric)
         vectors = unit(vectors) if metric == "cosine" else vectors
         places, scores = [], []
         for rows in np.array_split(

@@ -3,6 +3,9 @@
 import gzip
 import json
 import os
+import re
+import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -54,6 +57,53 @@ def coco():
     for caption in sorted(labels["annotations"], key=lambda caption: caption["id"]):
         captions[names[caption["image_id"]]].append(caption["caption"].strip())
     return folder / "images", dict(sorted(captions.items()))
+
+
+def news():
+    """The texts of BBC News, and their sections."""
+    articles = rows(DATA / "text/bbc-news.tsv.gz")
+    return [row["text"] for row in articles], [row["label"] for row in articles]
+
+
+def debian(package):
+    """The folder of a Debian package's files, which is downloaded but not installed."""
+    folder = WORK / package
+    if not (folder / "usr").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["apt-get", "-qq", "download", package], cwd=folder, check=True, capture_output=True)
+        subprocess.run(["dpkg", "-x", next(folder.glob("*.deb")), folder], check=True)
+    return folder
+
+
+def kernel_docs():
+    """8,000 long, technical documents."""
+    paths = sorted(debian("linux-doc-6.1").glob("usr/share/doc/*/Documentation/**/*.gz"))
+    texts = (path for path in paths if path.suffixes[-2:-1] in ([".rst"], [".txt"], [".yaml"]))
+    return [gzip.decompress(path.read_bytes()).decode(errors="replace") for path in texts]
+
+
+def dictionaries():
+    """Ten times the size of the news, in short documents: the entries of WordNet, FOLDOC and GCIDE."""
+    paths = (next(debian(f"dict-{name}").glob("usr/share/dictd/*.dz")) for name in ("wn", "foldoc", "gcide"))
+    text = "".join(gzip.decompress(path.read_bytes()).decode(errors="replace") for path in paths)
+    return re.split(r"\n(?=\S)", text[:50_000_000])
+
+
+def as_lines(name, texts):
+    path = WORK / f"{name}.txt"
+    WORK.mkdir(exist_ok=True)
+    path.write_text("".join(" ".join(text.split()) + "\n" for text in texts))
+    return path
+
+
+def run_program(*arguments):
+    """Run Python to its end, and give its peak memory in MB."""
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)"
+    )  # a child of this large process would start with its peak
+    command = [sys.executable, "-S", "-c", measure, sys.executable, *map(str, arguments)]
+    return int(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
 def ndcg(ranked, relevant):

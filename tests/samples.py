@@ -105,6 +105,10 @@ def topic_lines(count=1200, length=12, seed=0):
     return [random.choice(TOPICS[n % 4], length).tolist() for n in range(count)]
 
 
+def topic_texts(count=1200, seed=0):
+    return [" ".join(line) for line in topic_lines(count, seed=seed)]
+
+
 def topic_purity(model):
     """The share of each word's seven nearest that are of its own topic."""
     return np.mean(

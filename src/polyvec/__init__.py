@@ -5,17 +5,37 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from polyvec.core.errors import PolyvecError, UnreadableFile
+    from polyvec.encoders.counts.bag import BagOfWords, TfIdf
     from polyvec.encoders.load import load
+    from polyvec.encoders.topics.lda import LDA
     from polyvec.encoders.words.doc2vec import Doc2Vec
     from polyvec.encoders.words.fasttext import FastText
     from polyvec.encoders.words.word2vec import Word2Vec
     from polyvec.store.hit import Hit
     from polyvec.store.store import Store
+    from polyvec.text.pipeline import TextPipeline
 
-__all__ = ["Doc2Vec", "FastText", "Hit", "PolyvecError", "Store", "UnreadableFile", "Word2Vec", "load"]
+__all__ = [
+    "LDA",
+    "BagOfWords",
+    "Doc2Vec",
+    "FastText",
+    "Hit",
+    "PolyvecError",
+    "Store",
+    "TextPipeline",
+    "TfIdf",
+    "UnreadableFile",
+    "Word2Vec",
+    "load",
+]
 
 # Names are imported on first use, so that `import polyvec` costs nothing.
 _HOMES = {
+    "BagOfWords": "encoders.counts.bag",
+    "TfIdf": "encoders.counts.bag",
+    "LDA": "encoders.topics.lda",
+    "TextPipeline": "text.pipeline",
     "Doc2Vec": "encoders.words.doc2vec",
     "FastText": "encoders.words.fasttext",
     "Word2Vec": "encoders.words.word2vec",

@@ -10,7 +10,7 @@ from samples import write_files
 from polyvec import PolyvecError
 from polyvec.read import text
 from polyvec.read.columns import CorpusColumns
-from polyvec.text import interning
+from polyvec.text import interning, numbering
 from polyvec.text.corpus import SPAN, Corpus
 from polyvec.text.sources import read_corpus
 from polyvec.text.tokens import Tokens
@@ -23,7 +23,7 @@ def read(data, tokens=None, whole_files=False, **columns):
     with closing(Corpus(tokens or Tokens())) as corpus:
         read_corpus(corpus, data, CorpusColumns(**columns), whole_files=whole_files)
         ids, words = np.array(corpus.ids()), corpus.tokens
-    ends = np.flatnonzero(ids == interning.END)
+    ends = np.flatnonzero(ids == numbering.END)
     sequences = [[words[number] for number in part[:-1]] for part in np.split(ids, ends + 1)[:-1]]
     assert corpus.counts.tolist() == np.bincount(ids[ids >= 0]).tolist()
     assert (corpus.sequences, corpus.longest) == (len(sequences), max(map(len, sequences)))
@@ -42,7 +42,7 @@ def read(data, tokens=None, whole_files=False, **columns):
     ],
 )
 def test_the_default_tokenizer(written, tokens):
-    assert Tokens().tokenize(written) == tokens.split()
+    assert Tokens().split(written) == tokens.split()
 
 
 def test_whitespace_keeps_tokens_exactly_and_lists_are_never_tokenised():
@@ -71,18 +71,36 @@ def test_a_corpus_file_however_it_was_saved(name, content):
     assert read(Path(name)) == LINES
 
 
-@pytest.mark.parametrize("tokenizer", ["words", "whitespace"])
-@pytest.mark.parametrize("seed", range(4))
-def test_the_fast_reader_agrees_with_the_tokenizer(seed, tokenizer, monkeypatch):
+@pytest.mark.parametrize("kernel_from", [0, 20_000, 2**60])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"tokenizer": "whitespace"},
+        {"tokenizer": "scikit-learn", "lowercase": True},
+        {"casefold": True, "normalization": "NFKC", "strip_accents": True},
+        {"punctuation": "keep", "symbols": "keep"},
+    ],
+)
+def test_the_fast_readers_agree_with_the_tokenizer(settings, kernel_from, monkeypatch):
+    monkeypatch.setattr(numbering.Numbering, "bytes_read", 0)
+    monkeypatch.setattr(numbering, "WORTH_LOADING", kernel_from)
+    monkeypatch.setattr(numbering, "WORTH_A_TABLE", 0)
     monkeypatch.setattr(interning, "FIRST_SLOTS", 16)
     monkeypatch.setattr(interning, "MOST_SLOTS", 256)
     monkeypatch.setattr(text, "BLOCK", 997)
-    pieces = ["a", "bc", "é", "東", "-", "!", "'", "7", "\xa0", " ", " ", " ", "\t", "\n", "\r\n"]
-    whole = "".join(random.Random(seed).choices(pieces, k=30_000))
-    Path("a.txt").write_bytes(whole.encode())
-    tokens, lines = Tokens(tokenizer=tokenizer), whole.split("\n")
-    assert read(Path("a.txt"), tokens) == [tokens.tokenize(line) for line in lines if line.strip(" \t\r")]
-    assert read(iter(lines), tokens) == [tokens.tokenize(line) for line in lines]
+    pieces = [*"aBé東ﬁ¨-!'7,.#+_$(\0\x1f\xa0    \t\n", "\r\n", "bc", "12345678", "abcdefg"]
+    whole = "".join(random.Random(kernel_from).choices(pieces, k=30_000))
+    Path("a.txt").write_bytes(whole.replace("\0", "").encode())
+    tokens = Tokens(**settings)
+    lines = [tokens.split(line) for line in whole.replace("\0", "").split("\n")]
+    assert read(Path("a.txt"), tokens) == list(filter(None, lines))
+    assert read(iter(whole.split("\n")), tokens) == [tokens.split(line) for line in whole.split("\n")]
+
+
+def test_ascii_splits_alike_with_or_without_other_scripts_beside_it():
+    whole = "".join(random.Random(0).choices("aB7-.'@&,:/+#_! ", k=20_000))
+    assert Tokens().split(f"{whole} é") == [*Tokens().split(whole), "é"]
 
 
 def test_a_folder_by_lines_or_by_files(caplog):

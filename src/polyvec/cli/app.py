@@ -9,8 +9,10 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
-from polyvec.cli import show, words
-from polyvec.cli.options import Json
+from polyvec.cli import models as trained
+from polyvec.cli import show
+from polyvec.cli.options import Json, table_options
+from polyvec.cli.train import train
 from polyvec.core.catalogue import CATALOGUE, TRAINED
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
@@ -29,11 +31,13 @@ app = App(
 StorePath = Annotated[
     Path | None, Parameter(help="The store's folder; by default $POLYVEC_STORE, else .polyvec.")
 ]
-Output = Annotated[Path, Parameter(alias="-o", help="A .npy or .parquet file.")]
+Output = Annotated[
+    Path, Parameter(alias="-o", help="A .npy or .parquet file; for counts, also SciPy's sparse .npz.")
+]
 # Each field of a settings class becomes an option, with the field's own help.
 ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]
-TableOptions = Annotated[Columns | None, Parameter(name="*", group="Tables", show_default=False)]
-InputOptions = Annotated[InputColumns | None, Parameter(name="*", group="Tables", show_default=False)]
+TableOptions: Any = table_options(Columns)
+InputOptions: Any = table_options(InputColumns)
 
 
 def open_store(path: Path | None, compute: Compute | None = None) -> Any:
@@ -157,12 +161,14 @@ def embed(
     show.json_line(asdict(done)) if json else show.embedded(done, output)
 
 
-app.command(words.train)
-app.command(words.similar, sort_key=6)
-app.command(words.evaluate, sort_key=7)
+app.command(train)
+app.command(trained.predict, sort_key=6)
+app.command(trained.evaluate, sort_key=7)
+app.command(trained.similar, sort_key=8)
+app.command(trained.topics, sort_key=9)
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=20)
 def export(
     source: Path | None = None,
     /,
@@ -180,22 +186,23 @@ def export(
     source
         A store, a saved model, or a word2vec, GloVe or fastText file; by default, the store.
     output
-        A .parquet or .npy file. For words also .vec or .bin (word2vec's formats), or else a model's folder.
+        A .parquet or .npy file. For topics and terms also .csv. For words also .vec or .bin (word2vec's
+        formats), or else a model's folder.
     space
         Only the vectors of this space of a store; a .npy file holds just one.
     documents
-        A doc2vec model's documents, rather than its words.
+        A doc2vec or lda model's documents, rather than its words.
     """
     from polyvec.core.model_folder import is_model
 
     if source and (source.is_file() or is_model(source)):
-        rows = words.export(source, output, documents)
+        rows = trained.export(source, output, documents)
     else:
         rows = open_store(source or store).export(output, space=space)
     show.json_line({"rows": rows}) if json else show.exported(rows, output)
 
 
-@app.command(sort_key=9)
+@app.command(sort_key=21)
 def models(*, json: Json = False) -> None:
     """List the models known by name."""
     if json:

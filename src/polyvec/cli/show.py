@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -166,7 +166,7 @@ def embedded(done: "Embedded", output: Path) -> None:
 
 
 def exported(rows: int, output: Path) -> None:
-    say(f"Wrote {count(rows, 'vector')} to {output}.")
+    say(f"Wrote {count(rows, 'row')} to {output}.")
 
 
 def catalogue(entries: Sequence[Entry], trainable: Mapping[str, Trainable]) -> None:
@@ -177,11 +177,58 @@ def catalogue(entries: Sequence[Entry], trainable: Mapping[str, Trainable]) -> N
         say(f"{kind:20} {method.about}, from your own text with `polyvec train {kind}`")
 
 
-def trained(facts: Mapping[str, Any], output: Path) -> None:
-    read = f"{count(facts['tokens'], 'token')} in {count(facts['sequences'], 'sequence')}"
-    say(f"Read {read}; the vocabulary has {count(facts['words'], 'word')}.")
-    say(f"Loss by epoch: {' '.join(f'{loss:.3f}' for loss in facts['losses'])}")
-    say(f"Trained for {facts['training_seconds']:.1f} s, and saved {output}.")
+def trained(model: Any, output: Path) -> None:
+    facts = model.summary()
+    noun = "sequence" if "sequences" in facts else "document"
+    read = f"{count(facts['tokens'], 'token')} in {count(facts[noun + 's'], noun)}"
+    noun = "word" if "words" in facts else "term"
+    say(f"Read {read}; the vocabulary has {count(facts[noun + 's'], noun)}.")
+    if "losses" in facts:
+        say(f"Loss by epoch: {' '.join(f'{loss:.3f}' for loss in facts['losses'])}")
+    if "topics" in facts:
+        for run in facts["comparison"]:
+            say(f"{run['topics']:>4} topics: {topic_scores(run)}")
+        topics(model, model.topic_words(), as_json=False)
+        say(f"{count(facts['topics'], 'topic')}: {topic_scores(facts)}.")
+    seconds = facts.get("training_seconds")
+    say(f"Saved {output}." if seconds is None else f"Trained for {seconds:.1f} s, and saved {output}.")
+
+
+def topic_scores(run: Mapping[str, Any]) -> str:
+    perplexity = f", held-out perplexity {run['perplexity']:,.0f}" if run["perplexity"] else ""
+    return f"coherence {run['coherence']:.3f}{perplexity}"
+
+
+def topics(model: Any, words: Sequence[Sequence[tuple[Any, float]]], as_json: bool) -> None:
+    for number, (own, share, coherence) in enumerate(
+        zip(words, model.shares_, model.coherences_, strict=True), 1
+    ):
+        names = [word for word, _ in own]
+        if as_json:
+            facts = {"topic": number, "share": round(share, 6), "coherence": round(coherence, 6)}
+            json_line(facts | {"words": names, "chances": [round(chance, 8) for _, chance in own]})
+        else:
+            say(f"{number:>4}. {share:6.1%}  {' '.join(map(str, names))}")
+
+
+def wrote(output: Path) -> None:
+    say(f"Wrote {output}.", sys.stderr)
+
+
+def ranked(inputs: Any, found: Iterable[Sequence[tuple[Any, float]]], as_json: bool) -> None:
+    for place, (value, own) in enumerate(zip(inputs.values, found, strict=True)):
+        names, scores = [name for name, _ in own], [round(score, 6) for _, score in own]
+        if as_json:
+            row = ({"id": inputs.ids[place]} if inputs.ids else {}) | {"input": str(value)}
+            first = {"label": names[0], "score": scores[0]} if own else {"label": None, "score": None}
+            json_line(row | first | {"labels": names, "scores": scores})
+        else:
+            name = (
+                inputs.ids[place] if inputs.ids else short(value) if isinstance(value, Path) else value[:40]
+            )
+            listed = ", ".join(f"{name} ({score:.3g})" for name, score in own) or "no known word"
+            say(f"{' '.join(name.split())}\t{listed}")
+    say(f"Read {count(len(inputs.values), 'input')}.", sys.stderr)
 
 
 def scored(key: str, found: Sequence[tuple[Any, float]], as_json: bool) -> None:
@@ -205,5 +252,5 @@ def scores(found: Mapping[str, Any], indent: str = "") -> None:
         if isinstance(value, Mapping):
             say(name)
             scores(value, indent + "  ")
-        else:
+        elif value is not None:
             say(f"{indent + name:32}{value:>9{'.3f' if isinstance(value, float) else ','}}")

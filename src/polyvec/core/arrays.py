@@ -1,6 +1,8 @@
 """The array types that cross floors."""
 
-from typing import TypeAlias
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,29 @@ def unit(vectors: Matrix) -> Matrix:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-12))
 
 
+def objects(values: Sequence[Any]) -> np.ndarray:
+    """An array of the values themselves, which NumPy does not look into."""
+    return np.fromiter(values, object, len(values))
+
+
 def with_room(array: np.ndarray, size: int) -> np.ndarray:
     """The array itself or, if it is shorter than `size`, a copy with zeros to spare."""
-    return array if len(array) >= size else np.pad(array, (0, size))
+    if len(array) >= size:
+        return array
+    larger = np.zeros(len(array) + size, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def best(scores: np.ndarray, k: int) -> np.ndarray:
+    """The places of the k highest scores in each row, highest first."""
+    k = min(k, scores.shape[-1])
+    top = np.argpartition(scores, -k, axis=-1)[..., -k:]
+    return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, -1), kind="stable"), -1)
+
+
+def aligned_zeros(shape: tuple[int, ...], kind: type = np.float32) -> np.ndarray:
+    """Zeros that begin on a cache line."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(kind).reshape(shape)

@@ -53,6 +53,9 @@ TRAINED = {
     "word2vec": Trainable("words.word2vec:Word2Vec", "Word and item vectors"),
     "fasttext": Trainable("words.fasttext:FastText", "Word vectors from character n-grams"),
     "doc2vec": Trainable("words.doc2vec:Doc2Vec", "Paragraph vectors"),
+    "bow": Trainable("counts.bag:BagOfWords", "Counts of words and n-grams"),
+    "tfidf": Trainable("counts.bag:TfIdf", "Counts weighted by rarity"),
+    "lda": Trainable("topics.lda:LDA", "Topics"),
 }
 
 

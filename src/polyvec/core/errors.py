@@ -26,3 +26,11 @@ class UnreadableFile(PolyvecError):
 
 class UnknownWord(PolyvecError, KeyError):
     __str__ = Exception.__str__  # a KeyError would show the message in quotes
+
+
+class EmptyVocabulary(PolyvecError, ValueError):
+    """A corpus, or the limits on its words, left nothing to learn from."""
+
+
+class NotTrained(PolyvecError, AttributeError):
+    """Something that `fit` sets was read before it."""

@@ -16,7 +16,7 @@ FORMAT = 1
 MARK = "polyvec-model.json"
 ARRAYS = re.compile(r"model-(\d+)\.safetensors")
 OURS = re.compile(rf"{MARK}|{ARRAYS.pattern}|\.\w+\.partial\.\w+")
-TYPES = {"F32": "<f4", "I64": "<i8"}
+TYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8"}
 
 
 def is_model(folder: Path) -> bool:
@@ -51,11 +51,18 @@ def save_model(folder: Path, description: Mapping[str, Any], arrays: Mapping[str
             raise PolyvecError(f"Cannot write the model to {folder} ({error}).") from error
         scratch.chmod(folder.stat().st_mode & 0o666)  # safetensors makes its files private
     with replacing(folder / MARK) as scratch:
-        scratch.write_text(
-            json.dumps({"format": FORMAT, "arrays": file.name, **description}, default=np.generic.item)
-        )
+        scratch.write_text(as_json({"format": FORMAT, "arrays": file.name, **description}))
     for path in earlier:
         path.unlink()
+
+
+def as_json(description: Mapping[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        return Path(value).name if isinstance(value, os.PathLike) else sorted(value)
+
+    return json.dumps(description, default=plain)
 
 
 def remove_model(folder: Path) -> None:

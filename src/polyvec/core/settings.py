@@ -1,6 +1,7 @@
 """Settings declared once, as typed keyword-only fields with a line of help."""
 
 from dataclasses import dataclass, field, fields
+from numbers import Integral
 from typing import Any, Literal, Self, get_args, get_origin
 
 from polyvec.core.errors import UsageError
@@ -10,6 +11,18 @@ def setting(default: Any, help: str, *, least: float | None = None) -> Any:
     return field(default=default, kw_only=True, metadata={"help": help, "least": least})
 
 
+def changed_default(owner: Any, name: str, default: Any) -> Any:
+    """A setting of a base class, with its help and limit but another default."""
+    return field(default=default, kw_only=True, metadata=owner.__dataclass_fields__[name].metadata)
+
+
+def choices_of(kind: Any) -> tuple[Any, ...]:
+    """The values of a Literal, optional or not; nothing for other types."""
+    if get_args(kind)[1:] == (type(None),) and (choices := choices_of(get_args(kind)[0])):
+        return (*choices, None)
+    return get_args(kind) if get_origin(kind) is Literal else ()
+
+
 @dataclass(eq=False)
 class Settings:
     """Checks its fields on construction and gives them scikit-learn's `get_params` protocol."""
@@ -17,10 +30,12 @@ class Settings:
     def __post_init__(self) -> None:
         for declared in fields(self):
             value, least = getattr(self, declared.name), declared.metadata.get("least")
-            if get_origin(declared.type) is Literal and value not in get_args(declared.type):
-                choices = ", ".join(map(str, get_args(declared.type)))
-                raise UsageError(f"{declared.name} is {value!r}; choose one of {choices}.")
-            if least is not None and value is not None and value < least:
+            if (choices := choices_of(declared.type)) and value not in choices:
+                listed = ", ".join(str(choice) for choice in choices if choice is not None)
+                raise UsageError(f"{declared.name} is {value!r}; choose one of {listed}.")
+            if declared.type in (int, int | None) and not isinstance(value, Integral | None):
+                raise UsageError(f"{declared.name} is {value!r}; it must be a whole number.")
+            if least is not None and value is not None and not value >= least:
                 raise UsageError(f"{declared.name} is {value!r}; it must be at least {least}.")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

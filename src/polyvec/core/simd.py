@@ -36,7 +36,7 @@ def call_llvm(builder: Any, name: str, *arguments: Any, returns: Any = FLOATS) -
 
 
 def lane_operation(emit: Callable[..., Any]) -> Any:
-    """Make `emit(builder, a[, b[, c]])`, which writes LLVM for vectors, callable from kernels."""
+    """Make `emit(builder, a, ...)`, which writes LLVM for vectors, callable from kernels."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return emit(builder, *arguments)
@@ -46,6 +46,7 @@ def lane_operation(emit: Callable[..., Any]) -> Any:
         1: lambda context, a: (lanes(lanes), generate),
         2: lambda context, a, b: (lanes(lanes, lanes), generate),
         3: lambda context, a, b, c: (lanes(lanes, lanes, lanes), generate),
+        4: lambda context, a, b, c, d: (lanes(lanes, lanes, lanes, lanes), generate),
     }
     return intrinsic(by_count[emit.__code__.co_argcount - 1])
 
@@ -57,12 +58,24 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """`array.flat[index : index + 16]` of a contiguous float32 array."""
+    """`array.flat[index : index + 16]` of a contiguous float32 or int32 array, as floats."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), typ=FLOATS, align=4)
+        bits = builder.load(_address(context, builder, signature, arguments), typ=FLOATS, align=4)
+        return builder.sitofp(builder.bitcast(bits, INTEGERS), FLOATS) if array.dtype == types.int32 else bits
 
     return lanes(array, types.intp), generate
+
+
+@intrinsic
+def eight_bytes(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index : index + 8]` of a contiguous uint8 array, as one number."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(array, types.intp), generate
 
 
 @intrinsic
@@ -92,6 +105,31 @@ divide = lane_operation(lambda builder, a, b: builder.fdiv(a, b))
 minimum = lane_operation(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = lane_operation(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 multiply_add = lane_operation(lambda builder, a, b, c: call_llvm(builder, "llvm.fmuladd.v16f32", a, b, c))
+last_lane = lane_operation(lambda builder, a: builder.shuffle_vector(a, a, INTEGERS(LANES - 1)))
+
+
+@lane_operation
+def where_equal(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("==", a, b), then, otherwise)
+
+
+@lane_operation
+def running_sums(builder: Any, x: Any) -> Any:
+    for shift in (1, 2, 4, 8):
+        earlier = INTEGERS([LANES - shift + lane for lane in range(LANES)])
+        x = builder.fadd(x, builder.shuffle_vector(FLOATS(0.0), x, earlier))
+    return x
+
+
+@intrinsic
+def count_below(typing: Any, a: Any, b: Any) -> Any:
+    """In how many lanes a < b."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES))
+        return builder.zext(builder.ctpop(bits), ir.IntType(64))
+
+    return types.uint64(lanes, lanes), generate
 
 
 @lane_operation

@@ -30,6 +30,7 @@ def work(item: object) -> float:
 @dataclass(eq=False)
 class Encoder(Settings):
     takes: ClassVar[frozenset[Modality]] = frozenset()
+    sparse: ClassVar[bool] = False  # whether `encode` gives a SciPy array
 
     @property
     def dim(self) -> int:

@@ -22,7 +22,8 @@ from polyvec.read.formats import kind_of
 from polyvec.read.inputs import Inputs, read_inputs
 from polyvec.read.text import well_formed
 
-ROWS_AT_ONCE = 4096
+NUMBERS_AT_ONCE = 2**21
+MOST_DENSE = 2**29  # numbers, from a model whose rows are sparse
 
 
 @dataclass
@@ -43,9 +44,11 @@ def embed(
 ) -> Embedded:
     """Without a model, take the default for the commonest kind of input."""
     form = output.suffix.lower()
-    if form not in (".npy", ".parquet"):
-        raise UsageError(f"The output must be a .npy or .parquet file, not {output.name}.")
-    encoder = load(model, **compute.get_params()) if model else None
+    encoder = load(model, **compute.get_params()) if model and form in (".npy", ".parquet", ".npz") else None
+    if form not in (".npy", ".parquet") and not (encoder and encoder.sparse):
+        raise UsageError(
+            f"The output must be a .npy or .parquet file, or .npz for counts; not {output.name}."
+        )
     inputs = read_inputs(source, columns, prefer_files=encoder is not None and encoder.takes != {"text"})
     files = [value for value in inputs.values if isinstance(value, Path)]
     if output.exists() and any(path.exists() and path.samefile(output) for path in (source, *files)):
@@ -60,19 +63,31 @@ def embed(
             yield vector
 
     result = Embedded(encoder.files.name if hasattr(encoder, "files") else str(model), len(inputs.values), 0)
+    if encoder.sparse and form != ".npz" and result.rows * encoder.dim > MOST_DENSE:
+        raise UsageError(
+            f"{result.rows:,} rows of {encoder.dim:,} numbers, nearly all zero, would take "
+            f"{result.rows * encoder.dim * 4 / 1e9:,.0f} GB. Write a sparse .npz instead."
+        )
     if form == ".parquet":
         write_parquet(output, inputs, vectors(), result)
         return result
     try:
         for path in files:  # what can be known before the slow work
             modalities_in(path, encoder.takes)
+        if form == ".npz":
+            from scipy.sparse import save_npz
+
+            result.dim = encoder.dim
+            with replacing(output) as scratch, scratch.open("wb") as file:
+                save_npz(file, encoder.encode(inputs.values), compressed=False)
+            return result
         rows = map(or_raise, vectors())
         first = next(rows)
         result.dim = len(first)
         write_npy(output, (result.rows, result.dim), chain([first], rows))
     except UnreadableFile as error:
         raise PolyvecError(
-            f"{error} The rows of a .npy must line up; a .parquet takes a null instead."
+            f"{error} The rows of a {form} must line up; a .parquet takes a null instead."
         ) from error
     return result
 
@@ -96,7 +111,7 @@ def write_parquet(
     columns |= {"input": pa.string(), "vector": pa.list_(pa.float32()), "error": pa.string()}
     schema = pa.schema(columns, metadata={"vector": result.model})
     with replacing(output) as scratch, ParquetWriter(scratch, schema) as writer:
-        for batch in batches(rows(), lambda _: 1, ROWS_AT_ONCE):
+        for batch in batches(rows(), lambda _: max(result.dim, 256), NUMBERS_AT_ONCE):
             writer.write_table(pa.Table.from_pylist(batch, schema))
         if not result.dim:
             path, cause = next(iter(result.unreadable.items()))

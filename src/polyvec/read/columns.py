@@ -29,7 +29,29 @@ class InputColumns(Columns):
 
 
 @dataclass(eq=False)
-class CorpusColumns(Columns):
+class DocumentColumns(Columns):
+    split: str | None = setting(
+        None, "The rows to take by a split column, or all; by default train to train, and test to evaluate."
+    )
+
+    @property
+    def names_any(self) -> bool:
+        return bool(self.text_column or self.id_column or self.sheet or self.split)
+
+
+@dataclass(eq=False)
+class TopicColumns(DocumentColumns):
+    date_column: str | None = setting(None, "A column of dates or years, to chart topics over time.")
+    group_by: str | None = setting(
+        None, "A column to chart topics by; for a folder, the word folder groups by sub-folder."
+    )
+
+    def names(self) -> list[str]:
+        return [*super().names(), *filter(None, (self.date_column, self.group_by))]
+
+
+@dataclass(eq=False)
+class CorpusColumns(DocumentColumns):
     group_column: str | None = setting(
         None, "Read rows as events: this column names the basket, and the text column the item."
     )

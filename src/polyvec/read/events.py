@@ -7,6 +7,7 @@ from typing import Any
 
 from polyvec.core.errors import UsageError
 from polyvec.core.progress import count, notice
+from polyvec.read.collection import chosen_split
 from polyvec.read.columns import CorpusColumns
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table
@@ -15,7 +16,7 @@ from polyvec.read.rows import as_text, find, require
 
 def read_baskets(path: Path, columns: CorpusColumns) -> dict[str, list[str]]:
     """Each group's items, by the order column or else as the rows come."""
-    table = only_table(path, columns)
+    table = chosen_split(only_table(path, columns), columns.split, "train")
     group = require(table.columns, columns.group_column or "")
     order = require(table.columns, columns.order_column) if columns.order_column else None
     item = item_place(table, columns, {group, order})

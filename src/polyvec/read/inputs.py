@@ -1,7 +1,7 @@
 """A command's INPUT, which is a file, a folder or a table, as a list of things to encode."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,11 +85,11 @@ def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Input
     return Inputs(texts, ids)
 
 
-def table_texts(path: Path, table: Table, columns: Columns) -> Iterator[str]:
-    """Each row's named columns, or its `text` column, or else all its text columns."""
+def table_texts(path: Path, table: Table, columns: Columns, besides: Collection[int] = ()) -> Iterator[str]:
+    """Each row's named columns, or its `text` column, or else all its text columns `besides` some."""
     if not columns.text_column and (place := find(table.columns, "text")) is not None:
         places = [place]
-    elif not (places := find_text(table, columns)[0]):
+    elif not (places := [p for p in find_text(table, columns)[0] if columns.text_column or p not in besides]):
         raise UnreadableFile(path, "none of its columns holds text; give --text-column")
     elif not columns.text_column:
         notice(f"Taking the text from: {', '.join(table.columns[place] for place in places)}.")

@@ -105,6 +105,10 @@ class Spaces:
         else:
             encoder = self.encoders.named(model)
             check_takes(model, encoder.takes, modality)
+            if encoder.sparse:
+                raise UsageError(
+                    f"{model} gives sparse counts, which a store cannot hold. It matches words by itself."
+                )
             anchors = measure_anchors(encoder, modality)
             space = Space(modality, files.name, files.revision, files.fingerprint, encoder.dim, anchors)
             manifest.spaces.append(space)

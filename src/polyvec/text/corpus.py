@@ -2,9 +2,10 @@
 
 import mmap
 import tempfile
+import threading
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import Any
 
@@ -13,33 +14,44 @@ import numpy as np
 from polyvec.core.arrays import with_room
 from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
-from polyvec.read.text import sections
-from polyvec.text.interning import END, Interner
+from polyvec.text.numbering import END, Numbering
 from polyvec.text.tokens import Token, Tokens
 
 SPAN = 4096  # ids in a stretch that one thread trains on without a pause
-BLOCK = 2**21  # bytes of text, or tokens, read at once
+BLOCK = 2**20  # bytes of text read at once
+IDS_AT_ONCE = 2**16
+IN_MEMORY = 2**23  # bytes of ids; more go to the disk
+# UTF-8 has no byte 255, so it can mark the end of a text, whose own line breaks are then spaces.
+TEXT_ENDS = bytes.maketrans(b"\r\n\xff", b"  \n")
+LINE_ENDS = bytes.maketrans(b"\r", b"\n")
 
 
 class Corpus:
-    """Sequences of ids, each followed by END. Ids count tokens in order of first appearance."""
+    """Sequences of ids, each followed by END. An id is a place in `tokens`."""
 
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, settings: Tokens) -> None:
+        self.settings = settings
+        self.names: list[str] | None = None  # of the sequences, if they have any
+        self._ids: defaultdict[Any, int] = defaultdict()
+        self._ids.default_factory = self._ids.__len__
+        self.only_strings = True
+        self._lock = threading.Lock()
+        self._start_empty()
+
+    def _start_empty(self) -> None:
         self.size = 0  # ids, with the ENDs
         self.sequences = 0
         self.longest = 0
         self.checksum = 0
-        self.names: list[str] | None = None  # of the sequences, if they have any
         self._counts = np.zeros(1, np.int64)  # of END, then of each id
-        self._ids: defaultdict[Any, int] = defaultdict()
-        self._ids.default_factory = self._ids.__len__
-        self._interner = Interner(tokens.tokenize, self._ids.__getitem__)
+        self._numbering = Numbering(self.settings, self._ids.__getitem__)
         self._ends_by_span: list[tuple[int, np.ndarray]] = []
         self._last_end = -1
-        self._file = tempfile.TemporaryFile(prefix="polyvec-")  # noqa: SIM115  (closed with the corpus)
+        self._file = tempfile.SpooledTemporaryFile(IN_MEMORY, prefix="polyvec-")  # noqa: SIM115
 
     def close(self) -> None:
         self._file.close()
+        self._ids.default_factory = None  # a cycle, which would keep the tokens until the collector ran
 
     @property
     def counts(self) -> np.ndarray:
@@ -47,11 +59,21 @@ class Corpus:
 
     @property
     def tokens(self) -> list[Token]:
+        """Some no longer occur, once the corpus has been rewritten."""
+        if self.only_strings:
+            return list(self._ids)
         return [token if type(token) is str else as_token(token) for token in self._ids]
 
     def ids(self) -> np.ndarray:
         """A new view of the file. Drop it soon, and the pages that were read stop counting as memory."""
+        with self._lock:
+            self._file.rollover()
+            self._file.flush()
         return np.frombuffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), np.int32)
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The ids, in runs of whole sequences."""
+        return whole_sequences(self._file)
 
     def first_sequences(self) -> np.ndarray:
         """For each span, the number of the sequence that it begins in."""
@@ -60,37 +82,55 @@ class Corpus:
             ends[first + 1 : first + 1 + len(counts)] += counts
         return ends.cumsum()[: -(-self.size // SPAN)]
 
+    def id_of(self, token: Token) -> int:
+        """A new token gets the next id."""
+        return self._ids[token]
+
+    def rewrite(self, change: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Pass each of the `blocks` through `change`."""
+        with self._file as earlier:
+            self._start_empty()
+            for block in whole_sequences(earlier):
+                self._append(change(block))
+
     def add_lines(self, text: Iterable[str]) -> None:
-        """A sequence for each line that is not empty. The text may come cut anywhere."""
+        """A sequence for each line that has a token. The text may come cut anywhere."""
         at_line_start = True
-        for block in whole_words(chain(text, ["\n"])):
-            for numbers in self._interner.stretches(block):
-                if len(numbers):
-                    ends = numbers == END
-                    empty = ends & np.concatenate([[at_line_start], ends[:-1]])
-                    at_line_start = ends[-1]
-                    self._append(self._interner.expand(numbers[~empty] if empty.any() else numbers))
+        for ids in self._read((part.encode(errors="replace") for part in chain(text, ["\n"])), LINE_ENDS):
+            if len(ids):
+                ends = ids == END
+                empty = ends & np.concatenate([[at_line_start], ends[:-1]])
+                at_line_start = ends[-1]
+                self._append(ids[~empty] if empty.any() else ids)
 
     def add_sequences(self, sequences: Iterable[str | Iterable[Token]]) -> None:
         """A sequence for each text or list of tokens, even an empty one."""
-        for are_texts, run in groupby(sequences, key=lambda sequence: isinstance(sequence, str)):
-            (self._add_texts if are_texts else self._add_token_lists)(run)
+        for kind, run in groupby(sequences, key=type):
+            (self._add_texts if issubclass(kind, str) else self._add_token_lists)(run)
 
     def _add_texts(self, texts: Iterable[Any]) -> None:
-        lines = (text.replace("\n", " ").replace("\r", " ") + "\n" for text in texts)
-        parts = (part for line in lines for _, part in sections(line))
-        for block in whole_words(map("".join, batches(parts, len, BLOCK))):
-            for numbers in self._interner.stretches(block):
-                self._append(self._interner.expand(numbers))
+        mended = map(self.settings.mend, texts) if self.settings.join_hyphens else texts
+        joined = (
+            b"\xff".join([text.encode("utf-8", "replace") for text in [*batch, ""]])
+            for batch in batches(mended, len, BLOCK // 2)
+        )
+        for ids in self._read(joined, TEXT_ENDS):
+            self._append(ids)
+
+    def _read(self, text: Iterable[bytes], ends: bytes) -> Iterator[np.ndarray]:
+        table = self.settings.byte_table().translate(ends)
+        parts = (part[at : at + BLOCK].translate(table) for part in text for at in range(0, len(part), BLOCK))
+        return self._numbering.ids(whole_words(parts))
 
     def _add_token_lists(self, lists: Iterable[Any]) -> None:
+        self.only_strings = False
         tokens: list[Any] = []
         ends = []
         for sequence in chain(lists, [END_OF_INPUT]):
             if sequence is not END_OF_INPUT:
                 tokens += sequence if type(sequence) is list else as_token_list(sequence)
                 ends.append(len(tokens))
-            if sequence is END_OF_INPUT or len(tokens) + len(ends) >= BLOCK // 8:
+            if sequence is END_OF_INPUT or len(tokens) + len(ends) >= BLOCK // 4:
                 try:
                     ids = np.fromiter(map(self._ids.__getitem__, tokens), np.int32, len(tokens))
                 except TypeError as error:
@@ -109,21 +149,29 @@ class Corpus:
         self.sequences += len(ends)
         self.checksum = zlib.crc32(ids.data, self.checksum)
         self._file.write(ids.data)
-        self._file.flush()
 
 
 END_OF_INPUT = object()
 
 
-def whole_words(text: Iterable[str]) -> Iterator[bytes]:
-    """UTF-8 blocks that end with white space."""
+def whole_words(text: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks that end with white space."""
     held: list[bytes] = []
-    for part in text:
-        block = part.encode(errors="replace")
-        if cut := max(block.rfind(space) for space in (b" ", b"\n", b"\t", b"\r")) + 1:
+    for block in text:
+        if cut := max(block.rfind(b" "), block.rfind(b"\n")) + 1:
             yield b"".join([*held, block[:cut]])
             held = []
         held.append(block[cut:])
+
+
+def whole_sequences(file: Any) -> Iterator[np.ndarray]:
+    file.seek(0)
+    held: list[np.ndarray] = []
+    while len(ids := np.frombuffer(file.read(4 * IDS_AT_ONCE), np.int32)):
+        if len(ends := np.flatnonzero(ids == END)):
+            yield np.concatenate([*held, ids[: ends[-1] + 1]])
+            held, ids = [], ids[ends[-1] + 1 :]
+        held.append(ids)
 
 
 def as_token_list(sequence: Any) -> Sequence[Any]:

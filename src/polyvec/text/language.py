@@ -1,4 +1,4 @@
-"""How much of a text is English."""
+"""Which languages a text is in."""
 
 import pycld2
 import regex
@@ -23,3 +23,28 @@ def language_shares(text: str) -> tuple[float, float]:
 
 def other_scripts(text: str) -> float:
     return len(NOT_LATIN.findall(text)) / max(1, len(text.replace(" ", "")))
+
+
+def languages_in(text: str) -> list[str]:
+    """The codes of the languages that make up a tenth of a text or more, the commonest first."""
+    _, _, found = pycld2.detect(NOT_TEXT.sub(" ", text[: 3 * SAMPLE]), isPlainText=True, bestEffort=True)
+    return [
+        iso_code(code)
+        for _, code, percent, _ in found
+        if percent >= 10 and code != "un" and code[:3] != "xx-"
+    ]
+
+
+def iso_code(code: str) -> str:
+    return {"sco": "en", "iw": "he", "nn": "no"}.get(code) or code.partition("-")[0]
+
+
+def language_code(name: str) -> str | None:
+    """ "German", "de" and "de-AT" all give "de"."""
+    wanted = name.strip().lower().replace("_", "-").partition("-")[0]
+    known = (iso_code(code) for full, code in pycld2.LANGUAGES if wanted in (full.lower(), iso_code(code)))
+    return next((code for code in known if code != "xx"), None)
+
+
+def language_name(code: str) -> str:
+    return next((name.title() for name, own in pycld2.LANGUAGES if own == code.replace("he", "iw")), code)

@@ -13,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 
 import polyvec
 from polyvec import Doc2Vec, FastText, PolyvecError, Word2Vec
-from polyvec.core.catalogue import TRAINED
 from polyvec.encoders.load import trained_class
 from polyvec.encoders.words import training
 
@@ -22,7 +21,7 @@ TEXTS = [" ".join(line) for line in LINES]
 LOSSES = ["negative", "hierarchical", "nce", "softmax"]
 
 
-@pytest.fixture(scope="module", params=TRAINED)
+@pytest.fixture(scope="module", params=["word2vec", "fasttext", "doc2vec"])
 def model(request):
     model = trained_class(request.param)(dim=20, sample=0, threads=1)
     # Here the neighbours tell the topic, which leaves a dm document's vector nothing to learn.

@@ -12,7 +12,7 @@ from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.encoders.words.network import Network, Parameters
 from polyvec.nets.runtime import choose_device
 from polyvec.text.corpus import SPAN, Corpus
-from polyvec.text.interning import END
+from polyvec.text.numbering import END
 
 JOB_SPANS = 4096  # 16 million ids
 RESIDENT_IDS = 2**27  # a corpus up to this size is copied to the device once

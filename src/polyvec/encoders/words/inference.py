@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from polyvec.core.arrays import Matrix
-from polyvec.encoders.words.network import Network, aligned_zeros
+from polyvec.core.arrays import Matrix, aligned_zeros
+from polyvec.encoders.words.network import Network
 from polyvec.encoders.words.training import epoch_seed, falling
 from polyvec.encoders.words.windows import SPAN_TYPE
 from polyvec.text.corpus import SPAN
-from polyvec.text.interning import END
+from polyvec.text.numbering import END
 
 
 def infer(
@@ -24,7 +24,7 @@ def infer(
     """Text n is `words[ids[starts[n] : starts[n + 1]]]`, with -1 for a word that the frozen network lacks."""
     texts = len(starts) - 1
     network.read_as(words)
-    network.documents = aligned_zeros(texts, network.rules.width)
+    network.documents = aligned_zeros((texts, network.rules.width))
     ids, starts = np.insert(ids, starts[1:], END), starts + np.arange(texts + 1)
     ids.flags.writeable = False  # as a corpus's are, so that one compiled kernel serves both
 

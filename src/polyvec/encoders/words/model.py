@@ -11,7 +11,7 @@ import numpy as np
 from polyvec.core.arrays import Matrix
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError
-from polyvec.core.model_folder import check_writable, remove_model, save_model
+from polyvec.core.model_folder import check_writable, remove_model
 from polyvec.core.progress import notice, silent
 from polyvec.encoders.base import as_list
 from polyvec.encoders.words.settings import Learning
@@ -26,9 +26,8 @@ class WordModel(Learning, WordVectors):
     losses_: list[float]  # for each epoch, the mean of one prediction
     sequences_: int  # in the last corpus
     tokens_: int
-    training_seconds_: float  # not saved, so that a model's bytes depend only on its seed
 
-    kind: ClassVar[str]
+    checkpoints = True
     _ARRAYS: ClassVar[tuple[str, ...]] = ("counts_", "vectors_", "output_vectors_")
     _FACTS: ClassVar[tuple[str, ...]] = ("losses_", "sequences_", "tokens_", "vocabulary_")
 
@@ -39,7 +38,7 @@ class WordModel(Learning, WordVectors):
         `checkpoint`, a folder where progress is saved every five minutes and on Ctrl-C, and from which the
         same call carries on; `save_to`, a folder to save the model in before the checkpoint is removed;
         `progress`, called with the work done, the work there is and a note; and for a table `text_column`,
-        `id_column`, `sheet`, `group_column` and `order_column`.
+        `id_column`, `sheet`, `split`, `group_column` and `order_column`.
         """
         return self._train(X, None, **options)
 
@@ -56,7 +55,6 @@ class WordModel(Learning, WordVectors):
         progress: Callable[[int, int, str], None] = silent,
         **columns: Any,
     ) -> Self:
-        """Learn in a new model and take its state only at the end, so that a failure changes nothing."""
         from polyvec.encoders.words.training import Training
         from polyvec.text.corpus import Corpus
         from polyvec.text.sources import read_corpus
@@ -66,10 +64,14 @@ class WordModel(Learning, WordVectors):
         for place in filter(None, (checkpoint, save_to)):
             check_writable(Path(place).expanduser())
         network_type = new._network_type()
-        with closing(Corpus(new)) as corpus:
-            read_corpus(
-                corpus, data, CorpusColumns().set_params(**columns), whole_files=self.kind == "doc2vec"
-            )
+        pipeline = new.pipeline_ = earlier.pipeline_ if earlier else new.pipeline_
+        if not earlier:
+            pipeline.check()
+        with closing(Corpus(pipeline)) as corpus:
+            sentences = pipeline.split_sentences if getattr(self, "sentences", False) else None
+            table = CorpusColumns().set_params(**columns)
+            read_corpus(corpus, data, table, whole_files=self.kind == "doc2vec", sentences=sentences)
+            pipeline.apply(corpus) if earlier else pipeline.learn(corpus)
             tokens = [earlier._spelling(token) for token in corpus.tokens] if earlier else corpus.tokens
             new._choose_vocabulary(tokens, corpus.counts, earlier)
             new.sequences_, new.tokens_ = corpus.sequences, corpus.size - corpus.sequences
@@ -80,9 +82,7 @@ class WordModel(Learning, WordVectors):
         new.training_seconds_ = time.perf_counter() - began
         new.losses_ = (earlier.losses_ if earlier else []) + losses
         new._finish(network.parameters())
-        for cached in ("_index", "_frozen"):
-            self.__dict__.pop(cached, None)
-        self.__dict__.update(new.__dict__)
+        self._become(new)
         if save_to:
             self.save(save_to)
         if folder:
@@ -90,7 +90,7 @@ class WordModel(Learning, WordVectors):
         return self
 
     def _spelling(self, token: Token) -> Token:
-        return token if (place := self.place_of(token)) is None else self.vocabulary_[place]
+        return token if (place := self._place_of_token(token)) is None else self.vocabulary_[place]
 
     @property
     def _rate(self) -> float:
@@ -154,21 +154,9 @@ class WordModel(Learning, WordVectors):
         self.vectors_ = parameters.inputs[: len(self.vocabulary_)].copy()
         self.output_vectors_ = parameters.outputs.copy()
 
-    def save(self, folder: str | Path) -> None:
-        """Write a folder that `polyvec.load` opens. It may replace an earlier model, and nothing else."""
-        facts = {name.rstrip("_"): getattr(self, name) for name in self._FACTS}
-        arrays = {name.rstrip("_"): getattr(self, name) for name in self._ARRAYS}
-        save_model(
-            Path(folder).expanduser(), {"kind": self.kind, "settings": self.get_params(), **facts}, arrays
-        )
-
-    @classmethod
-    def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        hardware = {"threads": None, "device": "cpu"}  # the saved ones were another machine's
-        model = cls(**description["settings"] | hardware)
-        for name in (*cls._FACTS, *cls._ARRAYS):
-            setattr(model, name, (description | arrays)[name.rstrip("_")])
-        return model
+    def summary(self) -> dict[str, Any]:
+        facts = {"sequences": self.sequences_, "tokens": self.tokens_, "words": len(self.vocabulary_)}
+        return facts | {"losses": self.losses_} | self._timing()
 
     def export(self, path: str | Path) -> int:
         """Write the words' vectors as .vec, .txt, .bin (word2vec's), .npy or .parquet, and count them."""
@@ -187,14 +175,3 @@ class WordModel(Learning, WordVectors):
         from polyvec.encoders.words.plot import plot_words
 
         plot_words(list(map(str, words)), np.array([self[word] for word in words]), Path(path).expanduser())
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "vocabulary_" in self.__dict__
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = True
-        return tags

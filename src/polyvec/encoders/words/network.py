@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from polyvec.core.arrays import aligned_zeros
 from polyvec.core.errors import UsageError
 from polyvec.core.simd import LANES
 from polyvec.encoders.words import tables, windows
@@ -33,13 +34,6 @@ class Parameters:
     inputs: np.ndarray  # (words + n-grams, dim)
     outputs: np.ndarray  # (words, dim)
     documents: np.ndarray  # (documents, dim)
-
-
-def aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """Rows that each start on a cache line."""
-    space = np.zeros(rows * width + LANES, np.float32)
-    skip = -(space.ctypes.data // 4) % LANES
-    return space[skip : skip + rows * width].reshape(rows, width)
 
 
 class Network:
@@ -92,8 +86,8 @@ class Network:
         self._copied = 0 if frozen or threads == 1 else min(COPIED_ROWS, self.words)
         self._own_rows = 5 + 2 * (2 * window + 1) * self.rules.subwords + 2 * self._copied
 
-        self.weights = aligned_zeros(self._inputs + self.words + threads * self._own_rows, width)
-        self.documents = aligned_zeros(documents, width)
+        self.weights = aligned_zeros((self._inputs + self.words + threads * self._own_rows, width))
+        self.documents = aligned_zeros((documents, width))
         self.workspaces = [self._workspace(thread) for thread in range(threads)]
         self.checksum = zlib.crc32(counts.data)
 
@@ -159,7 +153,7 @@ class Network:
         groups = self.most_outputs // GROUP + 1
 
         def lanes(rows: int) -> np.ndarray:
-            return aligned_zeros(rows + 1, LANES).reshape(-1)  # the spare line keeps other threads' data away
+            return aligned_zeros(((rows + 1) * LANES,))  # the spare line keeps other threads' data away
 
         step = Step(
             inputs=np.zeros(MOST_INPUTS + LANES, np.int64),

@@ -42,6 +42,7 @@ class Word2VecSettings(Learning):
     architecture: Literal["skipgram", "cbow"] = setting(
         "skipgram", "Predict a word from each neighbour (skipgram) or from their mean (cbow)."
     )
+    sentences: bool = setting(False, "Read running prose: a window ends with its sentence, not its line.")
 
 
 @dataclass(eq=False)

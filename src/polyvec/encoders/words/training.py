@@ -1,5 +1,6 @@
 """The passes over a corpus: their order, their threads, checkpoints and the check for divergence."""
 
+import json
 import time
 from collections import deque
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from polyvec.core.errors import PolyvecError
-from polyvec.core.model_folder import is_model, open_model, save_model
+from polyvec.core.model_folder import as_json, is_model, open_model, save_model
 from polyvec.core.progress import notice
 from polyvec.encoders.words.network import Network
 from polyvec.encoders.words.windows import SPAN_TYPE
@@ -125,9 +126,8 @@ class Training:
     @property
     def _identity(self) -> dict[str, Any]:
         learned_from = {"corpus": [self.corpus.size, self.corpus.checksum], "start": self.network.checksum}
-        return learned_from | {
-            name: value for name, value in self.settings.items() if name not in ("threads", "device")
-        }
+        own = {name: value for name, value in self.settings.items() if name not in ("threads", "device")}
+        return json.loads(as_json(learned_from | own))
 
     def _save(self, epoch: int) -> None:
         assert self.checkpoint

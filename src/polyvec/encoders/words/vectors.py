@@ -1,34 +1,23 @@
 """A vocabulary with a vector for each word: looking words up, finding neighbours, and encoding text."""
 
 import difflib
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from polyvec.core.arrays import Matrix, Vector, unit
-from polyvec.core.errors import PolyvecError, UnknownWord, UsageError
+from polyvec.core.arrays import Matrix, Vector, best, unit
+from polyvec.core.errors import UnknownWord, UsageError
 from polyvec.core.parallel import batches
-from polyvec.encoders.base import Encoder, as_list
-from polyvec.read.text import sections
-from polyvec.text.passages import Passage
-from polyvec.text.tokens import Token, Tokens
+from polyvec.encoders.trained import TextModel
+from polyvec.text.numbering import END
+from polyvec.text.tokens import Token
 
 Metric: TypeAlias = Literal["cosine", "dot"]
 
-PASSAGE = 1500  # characters, when a store asks for passages
 SCORES_AT_ONCE = 2**24
 SUGGESTED_FROM = 100_000  # commonest words
-
-
-def best(scores: np.ndarray, k: int) -> np.ndarray:
-    """The places of the k highest scores in each row, highest first."""
-    k = min(k, scores.shape[-1])
-    top = np.argpartition(scores, -k, axis=-1)[..., -k:]
-    return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, -1), kind="stable"), -1)
 
 
 def check_search(k: int, metric: Metric) -> None:
@@ -60,24 +49,24 @@ def means(table: Matrix, rows: np.ndarray, starts: np.ndarray) -> Matrix:
     return (chosen @ table) / np.maximum(np.diff(starts), 1).astype(np.float32)[:, None]
 
 
-class WordVectors(Tokens, Encoder):
-    takes = frozenset({"text"})
-
+class WordVectors(TextModel):
     vocabulary_: list[Token]  # commonest first
     counts_: np.ndarray
     vectors_: Matrix  # (words, dim)
-
-    def __getattr__(self, name: str) -> Any:
-        if (name == "_index" or (name[-1] == "_" != name[0])) and "vocabulary_" not in self.__dict__:
-            raise NotTrained(f"This {type(self).__name__} is not trained yet. Call fit first.")
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     @cached_property
     def _index(self) -> dict[Token, int]:
         return {word: place for place, word in enumerate(self.vocabulary_)}
 
     def place_of(self, word: Token) -> int | None:
-        """A word's row, found as the corpus would have spelled it. 7 and "7" stand for each other."""
+        """A word's row, found as the corpus would have spelled it, so that "New York" finds new_york."""
+        if (place := self._place_of_token(word)) is not None or not self.pipeline_.changes_words:
+            return place
+        tokens = self.tokenize(str(word))
+        return self._place_of_token(tokens[0]) if len(tokens) == 1 else None
+
+    def _place_of_token(self, word: Token) -> int | None:
+        """7 and "7" stand for each other."""
         if (place := self._index.get(word)) is not None or not isinstance(word, str):
             return self._index.get(str(word)) if place is None else place
         if word.isascii() and word.isdecimal() and len(word) < 100 and word == str(int(word)):
@@ -163,44 +152,22 @@ class WordVectors(Tokens, Encoder):
             scores.append(np.take_along_axis(block, places[-1], 1))
         return np.concatenate(places), np.concatenate(scores)
 
-    def encode(self, inputs: Iterable[Any]) -> Matrix:
-        """A vector for each text, list of tokens or file; zeros for one with no known word."""
-        inputs = [entry.tolist() if isinstance(entry, np.ndarray) else entry for entry in as_list(inputs)]
-        if inputs and all(isinstance(entry, str | list | tuple) for entry in inputs):
-            return self.encode_texts(inputs)
-        return super().encode(inputs)
-
-    encode_queries = encode
-
     def encode_texts(self, texts: Sequence[Any]) -> Matrix:
+        """Zeros for a text with no known word."""
+        self.vocabulary_  # noqa: B018  (says so if the model is not trained)
         parts = []
         for batch in batches(texts, lambda text: len(text) + 10, 2**22):
-            lists = [self.tokenize(text) if isinstance(text, str) else text for text in batch]
-            numbers: defaultdict[Token, int] = defaultdict()
-            numbers.default_factory = numbers.__len__
-            starts = np.cumsum([0, *map(len, lists)])
-            ids = np.fromiter(map(numbers.__getitem__, chain.from_iterable(lists)), np.int32, starts[-1])
-            parts.append(self._encode_ids(list(numbers), ids, starts))
+            with self.pipeline_.read(batch) as corpus:
+                ids = np.concatenate(list(corpus.blocks()))
+                starts = np.append(0, np.flatnonzero(ids == END) - np.arange(len(batch)))
+                parts.append(self._encode_ids(corpus.tokens, ids[ids != END], starts))
         return np.concatenate(parts)
 
     def _places(self, tokens: Sequence[Token]) -> np.ndarray:
         return np.array(
-            [-1 if (place := self.place_of(token)) is None else place for token in tokens], np.int32
+            [-1 if (place := self._place_of_token(token)) is None else place for token in tokens], np.int32
         )
 
     def _encode_ids(self, tokens: list[Token], ids: np.ndarray, starts: np.ndarray) -> Matrix:
         """Text n is `tokens[id] for id in ids[starts[n] : starts[n + 1]]`."""
         return means(self.vectors_, self._places(tokens)[ids], starts)
-
-    def encode_passages(self, texts: Sequence[str]) -> tuple[list[Passage], Matrix]:
-        parts = [
-            (owner, start, part)
-            for owner, text in enumerate(texts)
-            for start, part in sections(text, PASSAGE)
-        ]
-        passages = [Passage(owner, start, start + len(part), []) for owner, start, part in parts]
-        return passages, self.encode_texts([part for _, _, part in parts])
-
-
-class NotTrained(PolyvecError, AttributeError):
-    """An attribute that `fit` sets was read before it."""

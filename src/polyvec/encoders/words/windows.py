@@ -16,7 +16,7 @@ from numba import njit
 
 from polyvec.core.simd import LANES, add, load, prefetch, store, subtract
 from polyvec.encoders.words.step import GROUP, MOST_INPUTS, Step, gather, kernel, learn, scatter
-from polyvec.text.interning import END
+from polyvec.text.numbering import END
 
 NEGATIVE, NCE, HIERARCHICAL, SOFTMAX = range(4)
 DRAWS = 32  # steps whose negatives are drawn at once, so that their rows can be fetched ahead; a power of two

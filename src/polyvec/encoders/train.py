@@ -1,22 +1,37 @@
-"""The work behind `polyvec train word2vec|fasttext|doc2vec`."""
+"""The work behind `polyvec train`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.model_folder import check_writable
 from polyvec.encoders.load import load, trained_class
+from polyvec.text.tokens import Tokens
 
 # Weights have no meaning under other values of these.
-FIXED = {"dim", "loss", "tokenizer", "lowercase", "min_n", "max_n", "buckets"}
+FIXED = {"dim", "loss", "min_n", "max_n", "buckets", *Tokens().get_params()}
 
 
 def train_and_save(
-    kind: str, data: Path, output: Path, settings: dict[str, Any], start_from: Path | None, **options: Any
+    kind: str,
+    data: Path,
+    output: Path,
+    settings: dict[str, Any],
+    start_from: Path | None,
+    progress: Callable[..., None],
+    columns: dict[str, Any],
 ) -> Any:
     """`settings` are only those that the user gave. Checkpoints go beside the output, until it is saved."""
+    model_class, options = trained_class(kind), columns | {"progress": progress}
+    if not model_class.checkpoints:
+        check_writable(output)
+        model = model_class(**settings).fit(data, **options)
+        model.save(output)
+        return model
     options |= {"checkpoint": f"{output.resolve()}.checkpoint", "save_to": output}
     if start_from is None:
-        return trained_class(kind)(**settings).fit(data, **options)
+        return model_class(**settings).fit(data, **options)
     model = load(start_from)
     if getattr(model, "kind", None) != kind:
         raise PolyvecError(f"{start_from} is not a {kind} model.")

@@ -1,0 +1,167 @@
+"""The commands that use a trained model."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from polyvec.cli import show
+from polyvec.cli.options import Json, given, table_options
+from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.read.columns import DocumentColumns, InputColumns
+
+Model = Annotated[str, Parameter(help="A saved model, or a word2vec, GloVe or fastText file.")]
+SavedModel = Annotated[str, Parameter(help="A saved model's folder.")]
+DocumentOptions: Any = table_options(DocumentColumns)
+InputOptions: Any = table_options(InputColumns)
+
+
+def open_trained(name: str | Path, needs: str, what: str) -> Any:
+    """A saved model that has the method which a command `needs`."""
+    from polyvec.encoders.load import load
+
+    if not Path(name).exists():
+        raise PolyvecError(f"There is no model or file {name}.")
+    if not hasattr(model := load(Path(name)), needs):
+        raise PolyvecError(
+            f"{name} is a {getattr(model, 'kind', 'pretrained')} model, and this takes {what}."
+        )
+    return model
+
+
+def topics(
+    model: SavedModel,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    k: Annotated[int, Parameter(name="-k")] = 10,
+    relevance: float = 1.0,
+    json: Json = False,
+) -> None:
+    """Show each topic's words and share.
+
+    Parameters
+    ----------
+    output
+        Also write an .html page with a map, the best documents, and topics by time and group.
+    k
+        How many words to show.
+    relevance
+        Below 1, such as 0.6, favour words that are rare in other topics.
+    """
+    opened = open_trained(model, "topic_words", "an lda model")
+    words = opened.topic_words(k, relevance)
+    if output:
+        opened.report(output)
+    show.topics(opened, words, json)
+    if output:
+        show.wrote(output)
+
+
+def predict(
+    model: SavedModel,
+    input: Path,
+    /,
+    *,
+    k: Annotated[int, Parameter(name="-k")] = 5,
+    json: Json = False,
+    columns: InputOptions = None,
+) -> None:
+    """Show each input's strongest topics (lda) or terms (bow, tfidf).
+
+    Parameters
+    ----------
+    input
+        A .txt file (a text on each line), a table, a folder (an input in each file) or any one file.
+    k
+        How many to show.
+    """
+    from polyvec.read.inputs import read_inputs
+
+    opened = open_trained(model, "rank", "an lda, bow or tfidf model")
+    inputs = read_inputs(input, columns or InputColumns(), prefer_files=False)
+    show.ranked(inputs, opened.rank(inputs.values, k), json)
+
+
+def similar(
+    model: Model,
+    /,
+    *words: str,
+    minus: list[str] | None = None,
+    k: Annotated[int, Parameter(name="-k")] = 10,
+    metric: Literal["cosine", "dot"] = "cosine",
+    documents: Annotated[bool, Parameter(show_default=False)] = False,
+    odd_one_out: Annotated[bool, Parameter(show_default=False)] = False,
+    plot: Path | None = None,
+    json: Json = False,
+) -> None:
+    """Show the words nearest to some words; with none, every word's neighbours.
+
+    Parameters
+    ----------
+    words
+        Their vectors are added up.
+    minus
+        A word to subtract, as in: king woman --minus man.
+    k
+        How many neighbours to show.
+    metric
+        The dot product favours common words and popular items.
+    documents
+        Take the words as a text, and show a doc2vec model's nearest documents.
+    odd_one_out
+        Show the word that fits the others least.
+    plot
+        Draw the words in this .png, .svg or .pdf file; for one word, its neighbours too.
+    """
+    if documents + odd_one_out + bool(plot) + bool(minus) > 1:
+        raise UsageError("Give only one of --minus, --documents, --odd-one-out and --plot.")
+    vectors = open_trained(model, "similar", "word vectors")
+    if documents:
+        show.scored("id", documents_of(vectors).similar_documents(" ".join(words), k, metric), json)
+    elif odd_one_out:
+        odd = vectors.odd_one_out(*words)
+        show.json_line({"word": odd}) if json else show.say(odd)
+    elif plot:
+        near = [word for word, _ in vectors.similar(*words, k=k, metric=metric)] if len(words) == 1 else []
+        vectors.plot([*words, *near], plot)
+        show.say(f"Drew {len(words) + len(near)} words in {plot}.")
+    elif words or minus:
+        show.scored("word", vectors.similar(*words, minus=minus or (), k=k, metric=metric), json)
+    else:
+        places, scores = vectors.neighbours(k, metric)
+        show.neighbours(vectors.vocabulary_, places, scores, json)
+
+
+def documents_of(model: Any, needs: str = "similar_documents") -> Any:
+    if not hasattr(model, needs):
+        raise UsageError(f"A {model.kind} model keeps no documents; a doc2vec model does.")
+    return model
+
+
+def evaluate(model: Model, data: Path, /, *, json: Json = False, columns: DocumentOptions = None) -> None:
+    """Score word vectors or topics.
+
+    Parameters
+    ----------
+    data
+        For words, analogies (four words a line, under ": section" lines) or pairs (two words and a rating a
+        line). For topics, other documents.
+    """
+    opened = open_trained(model, "evaluate", "word vectors or topics")
+    if given(columns) and opened.kind != "lda":
+        raise UsageError("Word vectors are scored on analogies or rated pairs, which need no table options.")
+    scores = opened.evaluate(data, **given(columns))
+    show.json_line(scores) if json else show.scores(scores)
+
+
+def export(source: Path, output: Path, documents: bool) -> int:
+    if output.exists() and output.samefile(source):
+        raise PolyvecError(f"{output} is the input. Choose another name for the output.")
+    model = open_trained(source, "export", "a model with vectors or terms")
+    if documents or getattr(model, "architecture", None) == "dbow":
+        return documents_of(model, "export_documents").export_documents(output)
+    if output.suffix.lower() in ("", ".model"):
+        model.save(output)
+        return len(model.vocabulary_)
+    return model.export(output)

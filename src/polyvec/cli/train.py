@@ -1,0 +1,72 @@
+"""The `train` commands."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from polyvec.cli import show
+from polyvec.cli.options import Data, Json, ModelOutput, as_typed, given, table_options, typed
+from polyvec.encoders.counts.settings import BagOfWordsSettings, TfIdfSettings
+from polyvec.encoders.topics.settings import LDASettings
+from polyvec.encoders.words.settings import Doc2VecSettings, FastTextSettings, Word2VecSettings
+from polyvec.read.columns import CorpusColumns, DocumentColumns, TopicColumns
+
+train = App(name="train", help="Train a model on your own data.", sort_key=5)
+
+StartFrom = Annotated[
+    Path | None, Parameter(help="Train this model further, with its own settings unless you give others.")
+]
+
+
+def add_command(
+    kind: str, about: str, settings_class: type, columns_class: type, can_go_on: bool = False
+) -> None:
+    """Cyclopts reads the options from the annotations, which differ for each kind."""
+
+    def command(
+        data: Data,
+        /,
+        *,
+        output: ModelOutput,
+        start_from: Any = None,
+        json: Json = False,
+        settings: Any = None,
+        columns: Any = None,
+    ) -> None:
+        from polyvec.encoders.train import train_and_save
+
+        with show.progress_bar("Training") as progress:
+            model = train_and_save(kind, data, output, typed(settings), start_from, progress, given(columns))
+        show.json_line(model.summary()) if json else show.trained(model, output)
+
+    command.__annotations__ |= {
+        "start_from": StartFrom if can_go_on else Annotated[None, Parameter(parse=False)],
+        "settings": as_typed(settings_class),
+        "columns": table_options(columns_class),
+    }
+    train.command(command, name=kind, help=about, sort_key=len(list(train)))
+
+
+add_command("word2vec", "Learn a vector for each word or item.", Word2VecSettings, CorpusColumns, True)
+add_command(
+    "fasttext",
+    "Learn word vectors from character n-grams, so that unseen words get one too.",
+    FastTextSettings,
+    CorpusColumns,
+    True,
+)
+add_command(
+    "doc2vec",
+    "Learn a vector for each line, row or file, and for any new text.",
+    Doc2VecSettings,
+    CorpusColumns,
+)
+add_command(
+    "bow",
+    "Learn a vocabulary, to count its words and n-grams in any text.",
+    BagOfWordsSettings,
+    DocumentColumns,
+)
+add_command("tfidf", "Learn a vocabulary, and how rare each of its terms is.", TfIdfSettings, DocumentColumns)
+add_command("lda", "Find the topics of some documents.", LDASettings, TopicColumns)

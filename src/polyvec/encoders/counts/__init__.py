@@ -1,0 +1,1 @@
+"""Bags of words and TF-IDF."""

@@ -1,0 +1,127 @@
+"""What every encoder that learns shares: knowing whether it has, saving, and loading."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from polyvec.core.arrays import Matrix
+from polyvec.core.errors import NotTrained
+from polyvec.core.model_folder import save_model
+from polyvec.encoders.base import Encoder, as_list
+from polyvec.read.text import sections
+from polyvec.text.passages import Passage
+from polyvec.text.pipeline import Lexicon, TextPipeline
+from polyvec.text.tokens import Token, Tokens
+
+PASSAGE = 1500  # characters, when a store asks for passages
+
+
+class Trained(Encoder):
+    """Names of what is learned end in an underscore, and names of what is cached begin with one."""
+
+    training_seconds_: float
+
+    kind: ClassVar[str]
+    checkpoints: ClassVar[bool] = False  # whether `fit` takes `checkpoint` and `save_to`
+    _FACTS: ClassVar[tuple[str, ...]] = ()  # saved as JSON
+    _ARRAYS: ClassVar[tuple[str, ...]] = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if not self.__sklearn_is_fitted__() and (name[-1] == "_" != name[0] or hasattr(type(self), name)):
+            raise NotTrained(f"This {type(self).__name__} is not trained yet. Call fit first.")
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def _become(self, fitted: Self) -> Self:
+        """`fit` learns in a new model and takes its state at the end, so that a failure changes nothing."""
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(self)[name]
+        vars(self).update(fitted.__getstate__())
+        return self
+
+    def summary(self) -> dict[str, Any]:
+        """What `polyvec train` reports."""
+        raise NotImplementedError
+
+    def _timing(self) -> dict[str, float]:
+        """Not saved, so that a model's bytes depend only on its data and seed."""
+        return (
+            {"training_seconds": round(self.training_seconds_, 3)}
+            if "training_seconds_" in vars(self)
+            else {}
+        )
+
+    def _description(self) -> dict[str, Any]:
+        facts = {name.rstrip("_"): getattr(self, name) for name in self._FACTS}
+        return {"kind": self.kind, "settings": self.get_params(), **facts}
+
+    def save(self, folder: str | Path) -> None:
+        """Write a folder that `polyvec.load` opens. It may replace an earlier model, and nothing else."""
+        arrays = {name.rstrip("_"): getattr(self, name) for name in self._ARRAYS}
+        save_model(Path(folder).expanduser(), self._description(), arrays)
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        # The saved ones were another machine's.
+        hardware = {own.name: own.default for own in fields(cls) if own.name in ("threads", "device")}
+        model = cls(**description["settings"] | hardware)
+        for name in (*cls._FACTS, *cls._ARRAYS):
+            setattr(model, name, (description | arrays)[name.rstrip("_")])
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if not name.startswith("_")}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._ARRAYS[0] in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = True
+        return tags
+
+
+class TextModel(Tokens, Trained):
+    """A model of words, which carries its text pipeline with it."""
+
+    takes = frozenset({"text"})
+
+    @cached_property
+    def pipeline_(self) -> TextPipeline:
+        return TextPipeline.like(self)
+
+    def tokenize(self, text: str) -> list[Token]:
+        """The tokens that the model sees in a text."""
+        return self.pipeline_.tokenize(text)
+
+    def encode(self, inputs: Iterable[Any]) -> Matrix:
+        """A row for each text, list of tokens or file."""
+        inputs = [entry.tolist() if isinstance(entry, np.ndarray) else entry for entry in as_list(inputs)]
+        if inputs and all(isinstance(entry, str | list | tuple) for entry in inputs):
+            return self.encode_texts(inputs)
+        return super().encode(inputs)
+
+    def encode_queries(self, queries: Iterable[str]) -> Matrix:
+        return self.encode(queries)
+
+    def encode_passages(self, texts: Sequence[str]) -> tuple[list[Passage], Matrix]:
+        parts = [
+            (owner, start, part)
+            for owner, text in enumerate(texts)
+            for start, part in sections(text, PASSAGE)
+        ]
+        passages = [Passage(owner, start, start + len(part), []) for owner, start, part in parts]
+        return passages, self.encode_queries([part for _, _, part in parts])
+
+    def _description(self) -> dict[str, Any]:
+        return super()._description() | {"lexicon": vars(self.pipeline_.lexicon_)}
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        model = super().restore(description, arrays)
+        model.pipeline_ = TextPipeline.like(model, Lexicon(**description.get("lexicon", {})))
+        return model

@@ -1,0 +1,160 @@
+"""A collection of documents, read one at a time: a file's lines, a table's rows or a folder's files."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.progress import count, notice
+from polyvec.read.columns import DocumentColumns
+from polyvec.read.files import read_file, reading
+from polyvec.read.formats import TABLES, format_of
+from polyvec.read.grid import Table
+from polyvec.read.inputs import only_table, table_texts
+from polyvec.read.rows import as_text, find, find_id, require
+from polyvec.read.text import read_text, stream_text
+from polyvec.read.walk import walk
+
+LINE_END = re.compile(r"\r\n?")
+
+
+class Documents:
+    """Iterate once for the texts or token lists; after that, `ids` and `fields` line up with them.
+
+    `fields` are columns to keep. A folder has one, "folder": the sub-folder that a file lies in.
+    `split` names the rows to take from a table with a split column, unless `columns` names others.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        columns: DocumentColumns | None = None,
+        fields: Iterable[str] = (),
+        split: str = "train",
+    ) -> None:
+        self.ids: list[str] | None = None  # where the source has any
+        self.fields: dict[str, list[str]] = {name: [] for name in fields}
+        self._data, self._columns, self._split = checked(data), columns or DocumentColumns(), split
+
+    def __iter__(self) -> Iterator[Any]:
+        data = self._data
+        if isinstance(data, Path) and not data.is_dir() and format_of(data) in TABLES:
+            return self._rows(data)
+        is_folder = isinstance(data, Path) and data.is_dir()
+        fields = {name for name in self.fields if not is_folder or name.casefold() != "folder"}
+        if fields or self._columns.names_any:
+            raise UsageError(
+                f"The column options are for one table, and {data if isinstance(data, Path) else 'this'} is "
+                + ("a folder. Join its tables, or group by folder." if is_folder else "not a table.")
+            )
+        if isinstance(data, Path):
+            return self._files(data) if is_folder else self._lines(data)
+        return (entry if type(entry) is str else in_memory(entry) for entry in data)
+
+    def _rows(self, path: Path) -> Iterator[str]:
+        with reading(path):
+            table = chosen_split(only_table(path, self._columns), self._columns.split, self._split)
+            places = {name: require(table.columns, name) for name in self.fields}
+            if (place := find_id(table, self._columns)) is not None:
+                self.ids = [as_text(row[place]) for row in table.rows()]
+            for name, place in places.items():
+                self.fields[name] = [as_text(row[place]) for row in table.rows()]
+            yield from table_texts(path, table, self._columns, besides=places.values())
+
+    def _lines(self, path: Path) -> Iterator[str]:
+        """A line's id is its number in the file, where empty lines make that differ from its place."""
+        numbers = []
+        with reading(path):
+            for number, line in enumerate(whole_lines(text_in_parts(path)), 1):
+                if line and not line.isspace():
+                    numbers.append(number)
+                    yield line
+        if numbers and numbers[-1] != len(numbers):
+            self.ids = list(map(str, numbers))
+
+    def _files(self, folder: Path) -> Iterator[str]:
+        listing = walk(str(folder))
+        self.ids, skipped = [], dict(listing.closed)
+        for path in map(Path, sorted(listing.files)):
+            try:
+                yield text_of(path)
+                self.ids.append(path.relative_to(folder).as_posix())
+            except UnreadableFile as error:
+                skipped[str(path)] = error.cause
+        for name in self.fields:
+            self.fields[name] = [id.partition("/")[0] * ("/" in id) for id in self.ids]
+        report_skipped(skipped)
+
+
+def checked(data: Any) -> Any:
+    """A path that exists, or an iterable of documents."""
+    if isinstance(data, os.PathLike):
+        if not (path := Path(data).expanduser()).exists():
+            raise PolyvecError(f"There is no file or folder {path}.")
+        return path
+    if isinstance(data, str | bytes) or not isinstance(data, Iterable):
+        raise UsageError(
+            "A corpus is a pathlib.Path, or an iterable of texts or token lists. A string is one text."
+        )
+    if hasattr(data, "columns"):
+        raise UsageError("Give one column of the table, not the whole table.")
+    return data
+
+
+def in_memory(entry: Any) -> Any:
+    return text_of(entry) if isinstance(entry, os.PathLike) else entry
+
+
+def text_of(path: Any) -> str:
+    path = Path(path).expanduser()
+    with reading(path):
+        if format_of(path) is None:  # corpora often have no extension, or one such as .en or .tok
+            return read_text(path)
+        return "\n".join(item.content for item in read_file(path, {"text"}))
+
+
+def text_in_parts(path: Path) -> Iterable[str]:
+    return stream_text(path) if format_of(path) in ("plain", None) else [text_of(path)]
+
+
+def whole_lines(parts: Iterable[str]) -> Iterator[str]:
+    held: list[str] = []
+    after_return = False
+    for part in chain(parts, ["\n"]):
+        text = part.removeprefix("\n") if after_return else part
+        after_return = part.endswith("\r")
+        first, *others = (LINE_END.sub("\n", text) if "\r" in text else text).split("\n")
+        held.append(first)
+        if others:
+            yield "".join(held)
+            held = [others.pop()]
+            yield from others
+
+
+def chosen_split(table: Table, named: str | None, usual: str) -> Table:
+    """The rows of the named split; without a name, those of the usual one if the table has it."""
+    wanted = (named or usual).casefold()
+    if wanted == "all" or (named is None and find(table.columns, "split") is None):
+        return table
+    place = require(table.columns, "split")
+    splits = [as_text(row[place]).casefold() for row in table.rows()]
+    # "test" also finds test2016, and "val" validation, unless a split has that very name.
+    chosen = {wanted} & set(splits) or {name for name in splits if name.startswith(wanted)}
+    if not chosen and named:
+        raise UsageError(f"it has no split {named!r}, only {', '.join(sorted(set(splits))[:10])}")
+    if not chosen:
+        return table
+    if named is None and (taken := sum(name in chosen for name in splits)) < len(splits):
+        notice(f"Taking the {taken:,} {usual} rows of {len(splits):,}; --split all takes every row.")
+    return replace(
+        table, rows=lambda: (row for row, name in zip(table.rows(), splits, strict=True) if name in chosen)
+    )
+
+
+def report_skipped(skipped: dict[str, str]) -> None:
+    if skipped:
+        notice(f"Skipped {count(len(skipped), 'file')}, such as {min(skipped)}: {skipped[min(skipped)]}.")

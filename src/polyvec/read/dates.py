@@ -1,0 +1,56 @@
+"""A column of dates as people write them. The whole column decides whether the day or month comes first."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from polyvec.core.errors import PolyvecError
+
+DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d\d){1,2}\b")
+YEAR = re.compile(r"(\d{4})(?:\.0)?")
+UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
+MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "-"}
+
+
+def read_dates(cells: Sequence[str]) -> list[str]:
+    """ISO days, or months or years where no more was written; an empty string for a missing date."""
+    distinct = dict.fromkeys(cells)
+    day_first = is_day_first([found for cell in distinct if (found := DAY_AND_MONTH.match(cell))])
+    dates = {cell: as_iso(cell, day_first) for cell in distinct}
+    return [dates[cell] for cell in cells]
+
+
+def is_day_first(dates: list[re.Match[str]]) -> bool:
+    days_first, months_first = (next((d[0] for d in dates if int(d[part]) > 12), None) for part in (1, 3))
+    if days_first and months_first:
+        raise PolyvecError(
+            f"The dates mix two orders, as in {days_first} and {months_first}. Write 2026-01-31."
+        )
+    doubtful = next((found[0] for found in dates if found[2] != "." and int(found[1]) != int(found[3])), None)
+    if doubtful and not (days_first or months_first):
+        raise PolyvecError(
+            f"The date {doubtful} could begin with its day or its month. Write dates as 2026-01-31."
+        )
+    return not months_first
+
+
+def as_iso(cell: str, day_first: bool) -> str:
+    if cell.casefold() in MISSING:
+        return ""
+    if found := YEAR.fullmatch(cell):
+        return found[1]
+    if found := UNIX_TIME.fullmatch(cell):
+        return datetime.fromtimestamp(int(found[1]), UTC).date().isoformat()
+    with suppress(ValueError):
+        return datetime.fromisoformat(cell).date().isoformat()
+    from dateutil.parser import parse
+
+    # A part that was not written follows the default, so two defaults tell which parts were.
+    with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
+        order = day_first and bool(DAY_AND_MONTH.match(cell))
+        one, other = (parse(cell, default=datetime(n, n, n), dayfirst=order) for n in (1, 3))
+        if one.year == other.year and not cell.isdigit():
+            return one.date().isoformat()[: 10 if one == other else 7 if one.month == other.month else 4]
+    raise PolyvecError(f"{cell[:60]!r} is not a date. Write dates as 2026-01-31, or leave the cell empty.")

@@ -1,0 +1,38 @@
+"""Pieces of words, learned by BPE or WordPiece through the tokenizers library."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+INSIDE = "##"  # marks a piece that does not begin its word
+UNKNOWN = "[UNK]"
+REPEATS_AT_ONCE = 10_000
+
+
+def learn_subwords(counts: Mapping[str, int], method: str, size: int) -> dict[str, Any]:
+    def text() -> Iterator[str]:
+        for word, number in counts.items():
+            for done in range(0, number, REPEATS_AT_ONCE):
+                yield f"{word} " * min(REPEATS_AT_ONCE, number - done)
+
+    # Any letter may begin a word or go on with one. Named here, they also get the same ids in every run,
+    # and the trainer breaks ties by those.
+    letters = [start + letter for letter in sorted(set("".join(counts))) for start in ("", INSIDE)]
+    model, trainer = (
+        (models.BPE(), trainers.BpeTrainer)
+        if method == "bpe"
+        else (models.WordPiece(), trainers.WordPieceTrainer)
+    )
+    tokenizer = Tokenizer(model)
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    options: Any = {"special_tokens": [UNKNOWN, *letters], "continuing_subword_prefix": INSIDE}
+    tokenizer.train_from_iterator(text(), trainer(vocab_size=size, show_progress=False, **options))
+    return json.loads(tokenizer.to_str())["model"] | {"unk_token": UNKNOWN}
+
+
+def splitter(learned: Mapping[str, Any]) -> Callable[[str], list[str]]:
+    """From a word to its pieces. A character that the corpus never had gives none."""
+    model = Tokenizer.from_str(json.dumps({"model": learned})).model
+    return lambda word: [piece.value for piece in model.tokenize(word) if piece.value != UNKNOWN]

@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from polyvec import filters
     from polyvec.core.errors import PolyvecError, UnreadableFile
+    from polyvec.encoders.compressor import Compressor
     from polyvec.encoders.counts.bag import BagOfWords, TfIdf
     from polyvec.encoders.load import load
     from polyvec.encoders.topics.lda import LDA
+    from polyvec.encoders.video import VideoFeatures
     from polyvec.encoders.words.doc2vec import Doc2Vec
     from polyvec.encoders.words.fasttext import FastText
     from polyvec.encoders.words.word2vec import Word2Vec
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "LDA",
     "BagOfWords",
+    "Compressor",
     "Doc2Vec",
     "FastText",
     "Hit",
@@ -26,7 +30,9 @@ __all__ = [
     "TextPipeline",
     "TfIdf",
     "UnreadableFile",
+    "VideoFeatures",
     "Word2Vec",
+    "filters",
     "load",
 ]
 
@@ -34,6 +40,8 @@ __all__ = [
 _HOMES = {
     "BagOfWords": "encoders.counts.bag",
     "TfIdf": "encoders.counts.bag",
+    "Compressor": "encoders.compressor",
+    "VideoFeatures": "encoders.video",
     "LDA": "encoders.topics.lda",
     "TextPipeline": "text.pipeline",
     "Doc2Vec": "encoders.words.doc2vec",
@@ -48,6 +56,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "filters":
+        return import_module("polyvec.filters")
     if name not in _HOMES:
         raise AttributeError(f"module 'polyvec' has no attribute {name!r}")
     return getattr(import_module(f"polyvec.{_HOMES[name]}"), name)

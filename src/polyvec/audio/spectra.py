@@ -24,3 +24,16 @@ def mel_bank(window: int, bands: int) -> Matrix:
     hertz = np.fft.rfftfreq(window, 1 / SAMPLE_RATE)
     triangles = [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(bands)]
     return (np.stack(triangles, axis=1) * 2 / (edges[2:] - edges[:-2])).astype(np.float32)
+
+
+def log_mel(wave: Wave, bands: int) -> Matrix:
+    """Decibels (frames, bands) for windows of 25 ms every 10 ms, down to 80 below the loudest."""
+    levels = 10 * np.log10(np.maximum(spectrogram(wave, 400, 160) @ mel_bank(400, bands), np.float32(1e-10)))
+    return np.maximum(levels, levels.max() - 80)
+
+
+def cepstra(levels: Matrix) -> Matrix:
+    """The orthonormal cosine transform of each frame's bands (Davis and Mermelstein, 1980)."""
+    from scipy.fft import dct
+
+    return dct(levels, norm="ortho")

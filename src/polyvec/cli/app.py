@@ -11,11 +11,13 @@ from cyclopts import App, CycloptsError, Parameter
 
 from polyvec.cli import models as trained
 from polyvec.cli import show
-from polyvec.cli.options import Json, table_options
+from polyvec.cli.filters import filters
+from polyvec.cli.options import Json, as_typed, table_options, typed
 from polyvec.cli.train import train
-from polyvec.core.catalogue import CATALOGUE, TRAINED
+from polyvec.core.catalogue import CATALOGUE, FORMULAS, TRAINED, VIDEO
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.encoders.video_settings import VideoModels
 from polyvec.read.columns import Columns, InputColumns
 from polyvec.read.item import Kind
 
@@ -36,6 +38,7 @@ Output = Annotated[
 ]
 # Each field of a settings class becomes an option, with the field's own help.
 ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]
+VideoOptions: Any = as_typed(VideoModels, "Video")
 TableOptions: Any = table_options(Columns)
 InputOptions: Any = table_options(InputColumns)
 
@@ -141,6 +144,11 @@ def embed(
     *,
     output: Output,
     model: str | None = None,
+    level: Annotated[Literal["frame", "video"] | None, Parameter(group="Video")] = None,
+    video: VideoOptions = None,
+    compressor: Annotated[Path | None, Parameter(group="Compression")] = None,
+    inverse: Annotated[bool, Parameter(group="Compression", show_default=False)] = False,
+    vector_column: Annotated[str | None, Parameter(group="Compression")] = None,
     json: Json = False,
     columns: InputOptions = None,
     compute: ComputeOptions = None,
@@ -153,15 +161,28 @@ def embed(
         A .txt file (a text on each line), a table, a folder (an input in each file) or any one file.
     model
         A name from `polyvec models`, a Hugging Face id or a folder; by default, the one for the input's kind.
+    level
+        With --model video, a row for each second (frame) or, by default, for each video.
+    compressor
+        Write this compressor's codes, of a byte each, in the place of the vectors.
+    inverse
+        With a compressor as the model, turn a file of codes back into vectors.
+    vector_column
+        With a compressor as the model, the Parquet column to convert.
     """
-    from polyvec.encoders.embed import embed
+    from polyvec.encoders.embed.job import embed
 
+    options: dict[str, Any] = {"level": level, "video": typed(video), "compressor": compressor}
+    options |= {"inverse": inverse, "vector_column": vector_column}
     with show.progress_bar("Encoding") as progress:
-        done = embed(input, output, model, columns or InputColumns(), compute or Compute(), progress)
+        done = embed(
+            input, output, model, columns or InputColumns(), compute or Compute(), progress, **options
+        )
     show.json_line(asdict(done)) if json else show.embedded(done, output)
 
 
 app.command(train)
+app.command(filters)
 app.command(trained.predict, sort_key=6)
 app.command(trained.evaluate, sort_key=7)
 app.command(trained.similar, sort_key=8)
@@ -208,8 +229,10 @@ def models(*, json: Json = False) -> None:
     if json:
         for entry in CATALOGUE:
             show.json_line(asdict(entry))
+        for name, method in (FORMULAS | {"video": VIDEO}).items():
+            show.json_line({"name": name, "about": method.about})
     else:
-        show.catalogue(CATALOGUE, TRAINED)
+        show.catalogue(CATALOGUE, FORMULAS, VIDEO, TRAINED)
 
 
 def run(arguments: list[str]) -> int:

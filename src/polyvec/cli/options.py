@@ -21,12 +21,12 @@ def table_options(columns: type) -> Any:
     return Annotated[columns | None, Parameter(name="*", group="Tables", show_default=False)]
 
 
-def as_typed(settings: type) -> Any:
+def as_typed(settings: type, heading: str = "Settings") -> Any:
     """The annotation for options made from a class of settings. `typed` then gives those on the line."""
 
     def option(declared: Any) -> tuple[str, Any, Any]:
         parameter = Parameter(
-            group="Text" if declared.name in TEXT_SETTINGS else "Settings",
+            group="Text" if declared.name in TEXT_SETTINGS else heading,
             negative=[f"--no-{declared.name.replace('_', '-')}"] * (declared.default is True),
             show_default=declared.default is not None and declared.default is not False,
             converter=count_or_share if declared.name.endswith("_df") else None,

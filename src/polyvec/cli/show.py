@@ -11,11 +11,11 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polyvec.core.catalogue import Entry, Trainable
+from polyvec.core.catalogue import Entry, Method
 from polyvec.core.progress import count, silent
 
 if TYPE_CHECKING:
-    from polyvec.encoders.embed import Embedded
+    from polyvec.encoders.embed.result import Embedded
     from polyvec.store.hit import Hit
     from polyvec.store.indexing import Summary
     from polyvec.store.store import Status
@@ -161,24 +161,42 @@ def status(found: "Status") -> None:
 
 
 def embedded(done: "Embedded", output: Path) -> None:
-    say(f"Read {count(done.rows, 'input')}; wrote {done.dim} numbers for each to {output} ({done.model}).")
+    rows = "each" if done.rows == done.inputs else f"each of {count(done.rows, 'row')}"
+    say(
+        f"Read {count(done.inputs, 'input')}; wrote {done.dim} numbers for {rows} to {output} ({done.model})."
+    )
     problems("Wrote nulls for", done.unreadable, MOST_LISTED)
+
+
+def filtered(done: Any, output: Path) -> None:
+    say(f"Filtered {count(done.pictures, 'picture')} to {output}.")
+    problems("Skipped", done.skipped, MOST_LISTED)
 
 
 def exported(rows: int, output: Path) -> None:
     say(f"Wrote {count(rows, 'row')} to {output}.")
 
 
-def catalogue(entries: Sequence[Entry], trainable: Mapping[str, Trainable]) -> None:
+def catalogue(
+    entries: Sequence[Entry], formulas: Mapping[str, Method], video: Method, trainable: Mapping[str, Method]
+) -> None:
     for entry in entries:
         say(f"{entry.name:20} {entry.about}")
         say(f"{'':20} {entry.source}: {entry.dim} numbers, {entry.megabytes:,} MB, {entry.licence}")
+    for name, method in formulas.items():
+        say(f"{name:20} {method.about}; hand-made, with no download")
+    say(f"{'video':20} {video.about}")
     for kind, method in trainable.items():
-        say(f"{kind:20} {method.about}, from your own text with `polyvec train {kind}`")
+        say(f"{kind:20} {method.about}, from your own data with `polyvec train {kind}`")
 
 
 def trained(model: Any, output: Path) -> None:
     facts = model.summary()
+    if model.kind == "compressor":
+        say(f"Read {count(facts['vectors'], 'vector')} of {facts['input_dim']:,} numbers.")
+        return say(
+            f"{facts['bytes']:,} bytes keep {facts['variance_kept']:.1%} of the variance. Saved {output}."
+        )
     noun = "sequence" if "sequences" in facts else "document"
     read = f"{count(facts['tokens'], 'token')} in {count(facts[noun + 's'], noun)}"
     noun = "word" if "words" in facts else "term"

@@ -7,13 +7,15 @@ from cyclopts import App, Parameter
 
 from polyvec.cli import show
 from polyvec.cli.options import Data, Json, ModelOutput, as_typed, given, table_options, typed
+from polyvec.encoders.compressor_settings import CompressorSettings
 from polyvec.encoders.counts.settings import BagOfWordsSettings, TfIdfSettings
 from polyvec.encoders.topics.settings import LDASettings
 from polyvec.encoders.words.settings import Doc2VecSettings, FastTextSettings, Word2VecSettings
-from polyvec.read.columns import CorpusColumns, DocumentColumns, TopicColumns
+from polyvec.read.columns import CorpusColumns, DocumentColumns, TopicColumns, VectorColumns
 
 train = App(name="train", help="Train a model on your own data.", sort_key=5)
 
+Vectors = Annotated[Path, Parameter(help="A .npy or .parquet file, as `polyvec embed` writes.")]
 StartFrom = Annotated[
     Path | None, Parameter(help="Train this model further, with its own settings unless you give others.")
 ]
@@ -41,6 +43,7 @@ def add_command(
         show.json_line(model.summary()) if json else show.trained(model, output)
 
     command.__annotations__ |= {
+        "data": Vectors if columns_class is VectorColumns else Data,
         "start_from": StartFrom if can_go_on else Annotated[None, Parameter(parse=False)],
         "settings": as_typed(settings_class),
         "columns": table_options(columns_class),
@@ -70,3 +73,6 @@ add_command(
 )
 add_command("tfidf", "Learn a vocabulary, and how rare each of its terms is.", TfIdfSettings, DocumentColumns)
 add_command("lda", "Find the topics of some documents.", LDASettings, TopicColumns)
+add_command(
+    "compressor", "Learn to shrink vectors by PCA and a byte a value.", CompressorSettings, VectorColumns
+)

@@ -44,19 +44,30 @@ DEFAULTS = {"text": "minilm", "picture": "siglip2", "sound": "whisper-base"}
 MULTILINGUAL = "multilingual-minilm"
 
 
-class Trainable(NamedTuple):
+class Method(NamedTuple):
     place: str  # module:Class, under polyvec.encoders
     about: str
 
 
 TRAINED = {
-    "word2vec": Trainable("words.word2vec:Word2Vec", "Word and item vectors"),
-    "fasttext": Trainable("words.fasttext:FastText", "Word vectors from character n-grams"),
-    "doc2vec": Trainable("words.doc2vec:Doc2Vec", "Paragraph vectors"),
-    "bow": Trainable("counts.bag:BagOfWords", "Counts of words and n-grams"),
-    "tfidf": Trainable("counts.bag:TfIdf", "Counts weighted by rarity"),
-    "lda": Trainable("topics.lda:LDA", "Topics"),
+    "word2vec": Method("words.word2vec:Word2Vec", "Word and item vectors"),
+    "fasttext": Method("words.fasttext:FastText", "Word vectors from character n-grams"),
+    "doc2vec": Method("words.doc2vec:Doc2Vec", "Paragraph vectors"),
+    "bow": Method("counts.bag:BagOfWords", "Counts of words and n-grams"),
+    "tfidf": Method("counts.bag:TfIdf", "Counts weighted by rarity"),
+    "lda": Method("topics.lda:LDA", "Topics"),
+    "compressor": Method("compressor:Compressor", "PCA, whitening and a byte a value for any vectors"),
 }
+# A store knows these by name alone, so a formula that changes its vectors needs a new name.
+FORMULAS = {
+    "hog": Method("handmade.pictures:Hog", "Pictures, by the shapes of their edges"),
+    "gabor": Method("handmade.pictures:Gabor", "Pictures, by texture"),
+    "color": Method("handmade.pictures:Color", "Pictures, by colour"),
+    "flow": Method("handmade.motion:Flow", "Video, by motion"),
+    "mel": Method("handmade.sounds:Mel", "Sound, by its mel spectrum"),
+    "mfcc": Method("handmade.sounds:Mfcc", "Sound, by its cepstral coefficients"),
+}
+VIDEO = Method("video:VideoFeatures", "A picture and a sound vector for each second, from any two models")
 
 
 def look_up(name: str) -> Entry | None:

@@ -1,9 +1,11 @@
-"""Reading ahead of the encoder, with bounded memory."""
+"""Working on several threads, with bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+from polyvec.core.compute import usable_cores
 
 Source = TypeVar("Source")
 Piece = TypeVar("Piece")
@@ -32,6 +34,14 @@ def chain_reads(
                 yield from read(source)
         while waiting:
             yield from waiting.popleft().result()
+
+
+def in_threads(work: Callable[[Source], Piece], jobs: Sequence[Source], worth_it: bool = True) -> list[Piece]:
+    """Map over all cores, for work that needs no GIL."""
+    if len(jobs) < 2 or not worth_it:
+        return list(map(work, jobs))
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(work, jobs))
 
 
 def batches(pieces: Iterable[Piece], cost: Callable[[Piece], float], budget: float) -> Iterator[list[Piece]]:

@@ -7,8 +7,8 @@ from typing import TypeAlias
 # Notices are warnings, which Python shows even when a program has not set up logging.
 notice = logging.getLogger("polyvec").warning
 
-# Called with the number of inputs done and the number there are.
-Progress: TypeAlias = Callable[[int, int], None]
+# Called with the number of inputs done, the number there are, and sometimes a note.
+Progress: TypeAlias = Callable[..., None]
 
 
 def silent(done: int, total: int, note: str = "") -> None:

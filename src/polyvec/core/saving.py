@@ -38,9 +38,13 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_npy(path: Path, shape: tuple[int, int], parts: Iterable[np.ndarray]) -> None:
-    """Write a float32 matrix from its rows, or runs of rows, without holding it in memory."""
+def write_npy(
+    path: Path, shape: tuple[int, int], parts: Iterable[np.ndarray], kind: type = np.float32
+) -> None:
+    """Write a matrix from its rows, or runs of rows, without holding it in memory."""
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": np.dtype(kind).str, "fortran_order": False, "shape": shape}
+        )
         for part in parts:
-            file.write(part.astype("<f4").tobytes())
+            file.write(part.astype(kind).tobytes())

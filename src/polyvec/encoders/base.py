@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from polyvec.core.arrays import Matrix, Vector, Wave, unit
+from polyvec.audio.heard import Heard
+from polyvec.core.arrays import SAMPLE_RATE, Matrix, Vector, Wave, unit
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import batches, chain_reads, one_ahead
@@ -31,6 +32,7 @@ def work(item: object) -> float:
 class Encoder(Settings):
     takes: ClassVar[frozenset[Modality]] = frozenset()
     sparse: ClassVar[bool] = False  # whether `encode` gives a SciPy array
+    moving: ClassVar[bool] = False  # whether a picture is a second of frames, each with its time
 
     @property
     def dim(self) -> int:
@@ -58,6 +60,16 @@ class Encoder(Settings):
     def encode_sounds(self, waves: Sequence[Wave]) -> Matrix:
         """One vector for each wave of at most 30 s."""
         raise NotImplementedError
+
+    def encode_seconds(self, waves: Sequence[Wave]) -> list[Matrix]:
+        """For each such wave, a vector for each second that it has begun."""
+        return [
+            self.encode_sounds(np.split(wave, range(SAMPLE_RATE, len(wave), SAMPLE_RATE))) for wave in waves
+        ]
+
+    def listen(self, waves: Sequence[Wave]) -> list[Heard]:
+        """Describe such waves for a store."""
+        return [Heard(vector[None]) for vector in self.encode_sounds(waves)]
 
     def encode(self, inputs: Iterable[Any]) -> Matrix:
         """One float32 row for each string, `Path`, PIL picture or array, in order.
@@ -112,9 +124,9 @@ class Encoder(Settings):
         if not isinstance(source, os.PathLike):
             from polyvec.read.memory import items_in_memory
 
-            return items_in_memory(source)
+            return items_in_memory(source, self.moving)
         path = Path(source).expanduser()
-        items = read_file(path, self.takes, side=self.picture_side)
+        items = read_file(path, self.takes, side=self.picture_side, moving=self.moving)
         return [Item("text", "\n".join(item.content for item in items))] if kind_of(path) == "text" else items
 
     def _encode_items(self, items: list[Item]) -> Iterator[Vector]:

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.catalogue import look_up
-from polyvec.core.errors import PolyvecError
+from polyvec.core.catalogue import FORMULAS, look_up
+from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import notice
 
 HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -108,6 +108,14 @@ def needed(names: list[str]) -> list[str]:
 
 def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
     """Find a catalogue name, a folder or a Hugging Face id. The network is used only for missing files."""
+    if isinstance(model, str) and model.lower() in FORMULAS:
+        formula = ModelFiles(model.lower(), "built-in", Path())
+        formula.fingerprint = hashlib.sha256(formula.name.encode()).hexdigest()[:16]
+        return formula
+    if isinstance(model, str) and model.lower() == "video":
+        raise UsageError(
+            "A store takes a picture and a sound model by themselves; video is for `polyvec embed`."
+        )
     entry, folder = look_up(str(model)), Path(model).expanduser()
     if entry and isinstance(model, str):
         model, revision = entry.source, revision or entry.revision

@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.catalogue import TRAINED, look_up
+from polyvec.core.catalogue import FORMULAS, TRAINED, VIDEO, look_up
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError
 from polyvec.core.model_folder import is_model, open_model
@@ -14,11 +14,17 @@ from polyvec.encoders.files import ModelFiles, locate
 def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> Any:
     """The encoder for a catalogue name, a Hugging Face id, a model's folder or a file of word vectors.
 
-    `settings` are `device`, `threads` and `precision`. No code that comes with a model is ever run.
+    `settings` are `device`, `threads` and `precision`, and for a hand-made encoder or "video" its own.
+    No code that comes with a model is ever run.
 
     >>> load("minilm").encode(["one text", "another"]).shape
     (2, 384)
     """
+    if (name := model.lower() if isinstance(model, str) else "") in FORMULAS:
+        own = {key: value for key, value in settings.items() if key not in Compute().get_params()}
+        return class_at(FORMULAS[name].place)().set_params(**own)
+    if name == "video":
+        return class_at(VIDEO.place)().set_params(**settings)
     compute = Compute().set_params(**settings)  # refuse a wrong setting before any download
     path = Path(model).expanduser()
     if not (isinstance(model, str) and look_up(model)) and (path.is_file() or is_model(path)):
@@ -32,13 +38,33 @@ def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> 
     return encoder
 
 
+def name_of(encoder: Any, given: Any) -> str:
+    """What stands for a model in the files that it fills."""
+    if hasattr(encoder, "files"):
+        return encoder.files.name
+    if not isinstance(given, str | Path):
+        return encoder.kind
+    is_named = isinstance(given, str) and given.lower() in (*FORMULAS, "video")
+    return str(given).lower() if is_named else Path(given).expanduser().resolve().name
+
+
+def load_compressor(compressor: Any, encoder: Any, given: Any) -> Any:
+    """A compressor or its folder, checked against the encoder that it is to follow."""
+    is_saved = isinstance(compressor, str | Path) and is_model(Path(compressor).expanduser())
+    opened = load_trained(Path(compressor).expanduser()) if is_saved else compressor
+    if getattr(opened, "kind", None) != "compressor":
+        raise PolyvecError(f"{compressor} is not a compressor. Make one with `polyvec train compressor`.")
+    opened.check_takes(encoder.dim, name_of(encoder, given))
+    return opened
+
+
 def class_at(place: str) -> Any:
     module, name = place.split(":")
     return getattr(import_module(f"polyvec.encoders.{module}"), name)
 
 
 def trained_class(kind: str) -> Any:
-    return class_at(TRAINED[kind].place)
+    return class_at((TRAINED | FORMULAS)[kind].place)
 
 
 def load_trained(path: Path) -> Any:
@@ -47,7 +73,7 @@ def load_trained(path: Path) -> Any:
 
         return read_vectors(path)
     description, arrays = open_model(path)
-    if description.get("kind") not in TRAINED:
+    if description.get("kind") not in TRAINED | FORMULAS:
         raise PolyvecError(
             f"{path} holds a {description.get('kind')}, which this polyvec cannot use as a model."
         )

@@ -1,9 +1,8 @@
 """Sound models from transformers, such as wav2vec 2.0."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -12,20 +11,6 @@ from polyvec.core.arrays import SAMPLE_RATE, Matrix, Wave
 from polyvec.core.errors import PolyvecError
 from polyvec.encoders.pretrained import Pretrained
 from polyvec.nets.borrowed import from_transformers, transformers_network
-
-
-class Phrase(NamedTuple):
-    start: float  # seconds
-    end: float
-    text: str
-
-
-@dataclass
-class Heard:
-    """What a model made of a wave: a vector for each of its equal stretches, and any words."""
-
-    vectors: Matrix
-    phrases: list[Phrase] = field(default_factory=list)
 
 
 class SoundEncoder(Pretrained):
@@ -53,7 +38,3 @@ class SoundEncoder(Pretrained):
             return network(**features.to(self.runtime.device)).last_hidden_state.mean(1)
 
         return self._run(forward, waves)
-
-    def listen(self, waves: Sequence[Wave]) -> list[Heard]:
-        """Describe waves of at most 30 s."""
-        return [Heard(vector[None]) for vector in self.encode_sounds(waves)]

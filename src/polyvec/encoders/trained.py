@@ -85,6 +85,17 @@ class Trained(Encoder):
         return tags
 
 
+class Formula(Trained):
+    """An encoder with nothing to learn. Saving keeps its settings, for `index` and `embed` to use."""
+
+    @property
+    def unit_length(self) -> bool:
+        return True
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
 class TextModel(Tokens, Trained):
     """A model of words, which carries its text pipeline with it."""
 

@@ -10,12 +10,13 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from polyvec.audio.heard import Heard, Phrase
 from polyvec.audio.spectra import mel_bank, spectrogram
 from polyvec.audio.speech import CLEAR, Speech
 from polyvec.core.arrays import SAMPLE_RATE, Matrix, Wave
 from polyvec.core.parallel import batches
 from polyvec.encoders.base import check_finite
-from polyvec.encoders.sound import Heard, Phrase, SoundEncoder
+from polyvec.encoders.sound import SoundEncoder
 from polyvec.nets import voice, whisper
 from polyvec.nets.weights import Weights
 from polyvec.nets.whisper_search import Reading, Vocabulary, decode
@@ -88,6 +89,18 @@ class WhisperEncoder(SoundEncoder):
             return self._describe(encoder(self.log_mel(wave), whole=False)[0], wave, hiss).mean(0)
 
         return np.stack(self.runtime.map(describe, waves))
+
+    def encode_seconds(self, waves: Sequence[Wave]) -> list[Matrix]:
+        """Each second is heard within its whole wave, which costs a thirtieth of hearing it alone."""
+        encoder, hiss = self._encoder, self._hiss
+
+        def describe(wave: Wave) -> Matrix:
+            states = encoder(self.log_mel(wave), whole=False)[0]
+            heard = states[: math.ceil(len(wave) / SAMPLE_RATE * whisper.STATES_PER_SECOND)]
+            means = torch.stack([part.mean(0) for part in heard.split(whisper.STATES_PER_SECOND)])
+            return check_finite((means - hiss).cpu().numpy(), self.model)
+
+        return self.runtime.map(describe, waves)
 
     def listen(self, waves: Sequence[Wave]) -> list[Heard]:
         encoder, detector, hiss = self._encoder, self._detector, self._hiss

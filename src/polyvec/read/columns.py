@@ -64,3 +64,8 @@ class CorpusColumns(DocumentColumns):
 
     def names(self) -> list[str]:
         return [*super().names(), *filter(None, (self.group_column, self.order_column))]
+
+
+@dataclass(eq=False)
+class VectorColumns(Settings):
+    vector_column: str | None = setting(None, "The Parquet column to read, if several hold vectors.")

@@ -43,14 +43,18 @@ def read_file(
     wanted: Collection[Modality] = ("text", "picture", "sound"),
     columns: Columns | None = None,
     side: int | None = None,
+    moving: bool = False,
 ) -> Iterator[Item]:
-    """Stream a file's items, at least one. `UnreadableFile` follows whatever part of it could be read."""
+    """Stream a file's items, at least one. `UnreadableFile` follows whatever part of it could be read.
+
+    `side` is the size that a picture model looks at. For a `moving` one, a picture is a second of frames.
+    """
     modalities = modalities_in(path, wanted)
     found, failure = False, None
     for modality in modalities:  # broken frames do not cost a video its sound
         try:
             with reading(path):
-                for item in reader_for(path, modality, columns or Columns(), side)(path):
+                for item in reader_for(path, modality, columns or Columns(), side, moving)(path):
                     found = True
                     yield item
         except UnreadableFile as error:
@@ -62,7 +66,7 @@ def read_file(
 
 
 def reader_for(
-    path: Path, modality: Modality, columns: Columns, side: int | None
+    path: Path, modality: Modality, columns: Columns, side: int | None, moving: bool
 ) -> Callable[[Path], Iterator[Item]]:
     form = format_of(path)
     if form in TABLES:
@@ -70,11 +74,13 @@ def reader_for(
     if modality == "text":
         return getattr(documents, f"read_{form}")
     if form == "image":
-        from polyvec.read.pictures import read_pictures
+        from polyvec.read.pictures import read_animation, read_pictures
 
-        return partial(read_pictures, side=side)
-    from polyvec.read.media import read_frames, read_sound
+        return read_animation if moving else partial(read_pictures, side=side)
+    from polyvec.read.media import read_frames, read_motion, read_sound
 
+    if modality == "picture" and moving:
+        return partial(read_motion, side=side)
     return read_frames if modality == "picture" else read_sound
 
 

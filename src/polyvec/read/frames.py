@@ -1,7 +1,9 @@
 """Choosing the frames of a video or animation that are worth encoding."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -11,18 +13,37 @@ from polyvec.read.item import Item
 
 Frame = TypeVar("Frame")
 
+MOTION_RATE = 10  # frames a second, for optical flow
 THUMBNAIL = (96, 54)
 NOISE = 10  # of 255: no part of a repeated picture's thumbnail differs by more, whatever the codec did
 REMEMBERED = 200  # pictures
 
 
-def each_second(frames: Iterable[tuple[float, Frame]]) -> Iterator[tuple[float, Frame]]:
-    """The first frame of each second, by timestamp, so that a variable frame rate does no harm."""
+def second_of(seconds: float, rate: int = 1) -> int:
+    return int(seconds * rate + 1e-4)
+
+
+def each_second(frames: Iterable[tuple[float, Frame]], rate: int = 1) -> Iterator[tuple[float, Frame]]:
+    """The first frame of each second or `rate`-th of one, by timestamp, since frame rates vary."""
     last = None
     for seconds, frame in frames:
-        if (second := int(seconds + 1e-4)) != last:
+        if (second := second_of(seconds, rate)) != last:
             last = second
             yield seconds, frame
+
+
+def clips(frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Item]:
+    """The frames of each second with their times, and the first of the next. A lone frame is a still clip."""
+    held: list[tuple[float, Image.Image]] = []
+    is_first = True
+    for seconds, picture in chain(frames, [(math.inf, None)]):
+        held += [(seconds, picture)] if picture else []
+        is_due = len(held) > 1 and (not picture or second_of(seconds) != second_of(held[0][0]))
+        if is_due or (held and is_first and not picture):
+            yield Item(
+                "picture", held, start_seconds=held[0][0], end_seconds=max(held[-1][0], held[0][0] + 0.01)
+            )
+            held, is_first = held[-1:], False
 
 
 def distinct(frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Item]:
@@ -35,14 +56,14 @@ def distinct(frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Item]:
             same = (age for age, earlier in enumerate(seen) if np.abs(earlier - thumbnail).max() <= NOISE)
             age = next(same, None)
             if showing:
-                showing.end_seconds = int(seconds + 1e-4) + 1.0 if age == 0 else seconds
+                showing.end_seconds = second_of(seconds) + 1.0 if age == 0 else seconds
                 if age != 0:
                     finished, showing = showing, None
                     yield finished
             if age is None:
                 seen.appendleft(thumbnail)
                 showing = Item(
-                    "picture", picture, start_seconds=seconds, end_seconds=int(seconds + 1e-4) + 1.0
+                    "picture", picture, start_seconds=seconds, end_seconds=second_of(seconds) + 1.0
                 )
     except Exception:
         if showing:  # the last picture before the damage still counts

@@ -1,5 +1,6 @@
 """Sound and video files, streamed through PyAV."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -12,7 +13,7 @@ from PIL import Image
 
 from polyvec.core.arrays import SAMPLE_RATE, Wave
 from polyvec.core.errors import UnreadableFile
-from polyvec.read.frames import distinct, each_second
+from polyvec.read.frames import MOTION_RATE, clips, distinct, each_second, second_of
 from polyvec.read.item import Item
 
 # Playlists are left out, since FFmpeg would follow them to other files and addresses.
@@ -34,11 +35,15 @@ def opened(path: Path) -> Iterator[Any]:
         yield media
 
 
-def timed(path: Path, media: Any, stream: Any) -> Iterator[tuple[float, Any]]:
-    """Decoded frames with their time in a player. Damage is passed over, and reported at the end."""
+def timed(path: Path, media: Any, stream: Any, rate: int | None = None) -> Iterator[tuple[float, Any]]:
+    """Decoded frames with their time in a player. Damage is passed over, and reported at the end.
+
+    If only `rate` frames a second are wanted, some of the others are left out.
+    """
     origin = (media.start_time or 0) / av.time_base
     seconds, damaged_at = 0.0, None
-    for packet in media.demux(stream):
+    packets = media.demux(stream)
+    for packet in sparing(packets, stream.codec_context, origin, rate) if rate else packets:
         try:
             frames = packet.decode()
         except av.InvalidDataError:
@@ -56,28 +61,87 @@ def timed(path: Path, media: Any, stream: Any) -> Iterator[tuple[float, Any]]:
         raise UnreadableFile(path, f"it is cut short at {seconds:.0f} s")
 
 
-def read_frames(path: Path) -> Iterator[Item]:
+def sparing(packets: Iterable[Any], codec: Any, origin: float, rate: int) -> Iterator[Any]:
+    """Have H.264 skip a frame if no other is built on it and an earlier one of its period has been seen."""
+    earliest: dict[int, float] = {}
+    for packet in packets:
+        is_spare = False
+        if (
+            packet.pts is not None
+            and not packet.is_discard
+            and (at := packet.pts * packet.time_base - origin) >= 0
+        ):
+            period = second_of(at, rate)
+            is_spare = earliest.get(period, math.inf) < at
+            earliest = {known: own for known, own in earliest.items() if abs(known - period) <= rate}
+            earliest[period] = min(at, earliest.get(period, at))
+        if codec.name == "h264":
+            codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
+        yield packet
+
+
+@contextmanager
+def sampled(path: Path, rate: int = 1) -> Iterator[tuple[Any, Iterator[tuple[float, Any]]]]:
+    """A file's video stream, and its first frame in each `rate`-th of a second."""
     with opened(path) as media:
         films = [s for s in media.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-        if films:
-            stream = films[0]
-            stream.thread_type = "AUTO"
-            chosen = each_second(timed(path, media, stream))
-            yield from distinct((seconds, upright(frame, stream)) for seconds, frame in chosen)
+        if not films:
+            yield None, iter(())
+            return
+        films[0].thread_type = "AUTO"
+        has_times = not media.format.name.startswith(("avi", "asf"))  # which number packets in decoding order
+        yield films[0], each_second(timed(path, media, films[0], rate if has_times else None), rate)
 
 
-def upright(frame: Any, stream: Any) -> Image.Image:
-    width = round(frame.width * (stream.sample_aspect_ratio or 1))
-    picture = Image.fromarray(frame.to_ndarray(width=width, format="rgb24"))
+def read_frames(path: Path) -> Iterator[Item]:
+    with sampled(path) as (stream, frames):
+        yield from distinct((seconds, upright(frame, stream)) for seconds, frame in frames)
+
+
+def read_motion(path: Path, side: int | None) -> Iterator[Item]:
+    with sampled(path, MOTION_RATE) as (stream, frames):
+        yield from clips((seconds, upright(frame, stream, side)) for seconds, frame in frames)
+
+
+def frames_by_second(path: Path) -> Iterator[tuple[float, Image.Image | None]]:
+    """For every second, its first frame and that frame's time; or None, if the last is still on screen."""
+    with sampled(path) as (stream, frames):
+        due, shown, end = 0, 0.0, 0.0
+        for seconds, frame in frames:
+            if second_of(seconds) < due:  # the clock stepped back
+                continue
+            picture = upright(frame, stream)
+            for second in range(due, second_of(seconds) + 1):
+                is_new = second == (second_of(seconds) if due else 0)
+                shown = seconds if is_new else shown
+                yield shown, picture if is_new else None
+            due, end = second_of(seconds) + 1, seconds + float(frame.duration * (frame.time_base or 0))
+        yield from [(shown, None)] * (math.ceil(end - 0.5) - due)
+
+
+def upright(frame: Any, stream: Any, side: int | None = None) -> Image.Image:
+    """With a `side`, squeezed to a square."""
+    if side:
+        pixels = frame.to_ndarray(width=side, height=side, format="rgb24", interpolation="AREA")
+    else:
+        pixels = frame.to_ndarray(
+            width=round(frame.width * (stream.sample_aspect_ratio or 1)), format="rgb24"
+        )
+    picture = Image.fromarray(pixels)
     return picture.rotate(frame.rotation, expand=True) if frame.rotation else picture
 
 
-def read_sound(path: Path) -> Iterator[Item]:
+def read_sound(path: Path, at_pauses: bool = True) -> Iterator[Item]:
     with opened(path) as media:
         playable = [stream for stream in media.streams.audio if stream.codec_context is not None]
         if playable:
             default = [stream for stream in playable if stream.disposition & av.stream.Disposition.default]
-            yield from windows(resampled(timed(path, media, (default or playable)[0])))
+            yield from windows(resampled(timed(path, media, (default or playable)[0])), at_pauses)
+
+
+def sound_by_seconds(path: Path) -> Iterator[Wave]:
+    """Stretches of exactly 30 s, and then the rest."""
+    return (item.content for item in read_sound(path, at_pauses=False))
 
 
 def resampled(frames: Iterable[tuple[float, Any]]) -> Iterator[Wave]:
@@ -97,7 +161,7 @@ def resampled(frames: Iterable[tuple[float, Any]]) -> Iterator[Wave]:
             yield from (part.to_ndarray()[0] for part in resampler.resample(frame))
 
 
-def windows(waves: Iterable[Wave]) -> Iterator[Item]:
+def windows(waves: Iterable[Wave], at_pauses: bool = True) -> Iterator[Item]:
     """Cut a stream into stretches of at most 30 s that end in a pause, so that no word is halved."""
     held: list[Wave] = []
     length = done = 0
@@ -105,7 +169,7 @@ def windows(waves: Iterable[Wave]) -> Iterator[Item]:
     def take(samples: int) -> Item:
         nonlocal held, length, done
         whole = np.concatenate(held) if len(held) > 1 else held[0]
-        if len(whole) > WINDOW:
+        if at_pauses and len(whole) > WINDOW:
             loudness = np.square(whole[WINDOW - PAUSE_SEARCH : WINDOW]).reshape(-1, PAUSE // 2).sum(1)
             samples = WINDOW - PAUSE_SEARCH + (int((loudness[1:] + loudness[:-1]).argmin()) + 1) * PAUSE // 2
         held, length, done = [whole[samples:]], length - samples, done + samples

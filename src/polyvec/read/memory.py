@@ -7,11 +7,23 @@ import numpy as np
 from PIL import Image
 
 from polyvec.core.errors import UsageError
+from polyvec.read.frames import MOTION_RATE, clips
 from polyvec.read.item import Item
 from polyvec.read.pictures import as_shown
 
 
-def items_in_memory(source: Any) -> Iterable[Item]:
+def items_in_memory(source: Any, moving: bool = False) -> Iterable[Item]:
+    if moving:
+        if not isinstance(source, list | tuple) and np.ndim(source) != 4:
+            raise UsageError(
+                "Motion needs a video's Path, a list of frames, or (frames, height, width, channels)."
+            )
+        frames = [
+            item.content for frame in source for item in items_in_memory(frame) if item.modality == "picture"
+        ]
+        if len(frames) < max(2, len(source)):
+            raise UsageError("Motion needs at least two frames, each of them a picture.")
+        return clips((number / MOTION_RATE, frame) for number, frame in enumerate(frames))
     if isinstance(source, Image.Image):
         return [Item("picture", as_shown(source))]
     if not isinstance(source, np.ndarray):

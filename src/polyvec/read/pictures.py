@@ -10,7 +10,7 @@ import pillow_heif
 from PIL import Image, ImageCms, ImageOps, ImageSequence
 
 from polyvec.core.errors import UnreadableFile
-from polyvec.read.frames import distinct, each_second
+from polyvec.read.frames import MOTION_RATE, clips, distinct, each_second
 from polyvec.read.item import Item
 
 pillow_heif.register_heif_opener()
@@ -26,14 +26,20 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
 
 
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Image.Image]:
+    with path.open("rb") as file, Image.open(file, formats=FORMATS) as picture:
+        if picture.width * picture.height > MOST_PIXELS:
+            raise UnreadableFile(path, f"it has more than {MOST_PIXELS // 10**6} megapixels")
+        yield picture
+
+
 def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
     """A photo, each page of a TIFF, or one frame a second of an animation.
 
     `side` is the size that the model looks at, which lets a large JPEG be decoded faster.
     """
-    with path.open("rb") as file, Image.open(file, formats=FORMATS) as picture:
-        if picture.width * picture.height > MOST_PIXELS:
-            raise UnreadableFile(path, f"it has more than {MOST_PIXELS // 10**6} megapixels")
+    with opened(path) as picture:
         several = getattr(picture, "is_animated", False)
         if several and picture.format == "TIFF":
             for number, page in enumerate(ImageSequence.Iterator(picture), 1):
@@ -44,6 +50,15 @@ def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
             if side and picture.format in ("JPEG", "MPO"):
                 picture.draft(None, (side * DRAFT_MARGIN, side * DRAFT_MARGIN))
             yield Item("picture", as_shown(picture))
+
+
+def read_animation(path: Path) -> Iterator[Item]:
+    with opened(path) as picture:
+        if not (getattr(picture, "is_animated", False) and picture.format in ANIMATED):
+            raise UnreadableFile(path, "it is a still picture, and the model measures motion", passing=True)
+        yield from clips(
+            (at, as_shown(frame)) for at, frame in each_second(timed_frames(picture), MOTION_RATE)
+        )
 
 
 def timed_frames(animation: Image.Image) -> Iterator[tuple[float, Image.Image]]:

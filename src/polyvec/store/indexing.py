@@ -192,8 +192,9 @@ class Indexing:
             if kind is None:
                 raise UnreadableFile(path, unsupported(path))
             record.digest = record.digest or digest_of(record.path)
-            side = self._spaces.current("picture")[1].picture_side if kind == "image" else None
-            for item in read_file(path, columns=Columns(**record.columns or {}), side=side):
+            seer = self._spaces.current("picture")[1] if kind in ("image", "video") else None
+            view = {"side": seer.picture_side, "moving": seer.moving} if seer else {}
+            for item in read_file(path, columns=Columns(**record.columns or {}), **view):
                 if item.modality == "picture":
                     item.content = self._spaces.current("picture")[1].prepare_picture(item.content)
                 yield record, item

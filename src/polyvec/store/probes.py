@@ -59,6 +59,10 @@ def example_probes(path: Path, spaces: Sequence[Space], encoders: Encoders) -> l
 
     parts: dict[str, list[Vector]] = defaultdict(list)
     texts: list[str] = []
+    for space in [space for space in of["picture"] if "picture" in wanted and encoders.of(space).moving]:
+        of["picture"].remove(space)
+        clips = readable(path, ["picture"], moving=True)
+        parts[space.column] += (encoders.of(space).prepare_picture(clip.content) for clip in clips)
     items = readable(path, wanted)
     for batch in batches(items, lambda item: work(item) * (8 if item.modality == "picture" else 1), 1):
         texts += [item.content for item in batch if item.modality == "text"]
@@ -93,11 +97,11 @@ def example_probes(path: Path, spaces: Sequence[Space], encoders: Encoders) -> l
     return probes
 
 
-def readable(path: Path, wanted: Sequence[Any]) -> Iterator[Item]:
+def readable(path: Path, wanted: Sequence[Any], moving: bool = False) -> Iterator[Item]:
     """A file's items; if only a part can be read, that part, and the user is told."""
     found = False
     try:
-        for item in read_file(path, wanted):
+        for item in read_file(path, wanted, moving=moving):
             found = True
             yield item
     except UnreadableFile as error:

@@ -119,4 +119,6 @@ class Spaces:
 
 def check_takes(model: str, takes: Collection[str], modality: Modality) -> None:
     if modality not in takes:
-        raise UsageError(f"{model} cannot encode {modality}; it takes {' and '.join(sorted(takes))}.")
+        raise UsageError(
+            f"{model} cannot encode {modality}; it takes {' and '.join(sorted(takes)) or 'vectors'}."
+        )

@@ -1,0 +1,1 @@
+"""Encoders that are formulas, and need no download."""

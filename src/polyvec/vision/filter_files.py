@@ -1,0 +1,145 @@
+"""The work behind `polyvec filter`: from picture files, through a filter, to picture files or arrays."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from polyvec.core.compute import usable_cores
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.parallel import chain_reads
+from polyvec.core.progress import Progress, notice
+from polyvec.core.saving import replacing
+from polyvec.read.files import read_file
+from polyvec.read.formats import kind_of
+from polyvec.read.walk import walk
+from polyvec.vision.convolution import sobel, sobel_orientation
+from polyvec.vision.flow import draw_flow
+from polyvec.vision.pixels import grey, like
+
+Step: TypeAlias = Callable[[np.ndarray], np.ndarray]
+
+FORMS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy")
+
+
+@dataclass
+class Filtered:
+    pictures: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)  # path to cause
+
+
+def filter_files(
+    source: Path, output: Path, apply: Step, draw: Step | None, progress: Progress, *others: Path
+) -> Filtered:
+    """A .npy gets the numbers from `apply`, and a picture what `draw` makes of them. A folder gives PNGs."""
+    if not source.exists():
+        raise PolyvecError(f"There is no file or folder {source}.")
+    if any(output.exists() and path.exists() and output.samefile(path) for path in (source, *others)):
+        raise PolyvecError(f"{output} is the input. Choose another name for the output.")
+    if not source.is_dir():
+        if output.suffix.lower() not in FORMS:
+            raise UsageError(f"The output's name must end in one of {', '.join(FORMS)}.")
+        write(output, apply(read_pixels(source)), draw)
+        return Filtered(1)
+    if output.is_file() or output.suffix.lower() in FORMS or output.resolve() in source.resolve().parents:
+        raise UsageError(
+            f"For a folder of pictures, name an output folder that does not hold it; not {output}."
+        )
+    listing = walk(str(source))
+    paths = [
+        Path(name) for name in sorted(listing.files) if output.resolve() not in Path(name).resolve().parents
+    ]
+    done = Filtered(skipped=dict(listing.closed))
+
+    def one(path: Path) -> list[tuple[Path, str | None]]:
+        try:
+            result = apply(read_pixels(path))
+        except (UnreadableFile, UsageError) as error:
+            return [(path, getattr(error, "cause", str(error).rstrip(".")))]
+        write(output / f"{path.relative_to(source)}.png", result, draw)
+        return [(path, None)]
+
+    for number, (path, cause) in enumerate(chain_reads(paths, one, in_pool=bool, threads=usable_cores()), 1):
+        done.pictures += cause is None
+        done.skipped |= {str(path): cause} if cause else {}
+        progress(number, len(paths))
+    if not done.pictures:
+        first = next((f" The first, {path}: {cause}." for path, cause in done.skipped.items()), "")
+        raise PolyvecError(f"No picture in {source} could be filtered.{first}")
+    return done
+
+
+def read_pixels(path: Path) -> np.ndarray:
+    """RGB as a viewer shows it, or one channel if that is all grey."""
+    if path.exists() and kind_of(path) not in ("image", None):
+        raise UnreadableFile(path, f"it is {kind_of(path)}, not a picture")
+    items = read_file(path, {"picture"})
+    pixels = np.asarray(next(items).content)
+    if next(items, None):
+        notice(f"{path} has several pages or frames; filtering the first.")
+    is_grey = all((part[..., 1:] == part[..., :1]).all() for part in (pixels[::16, ::16], pixels))
+    return np.ascontiguousarray(pixels[..., 0]) if is_grey else pixels
+
+
+def write(path: Path, result: np.ndarray, draw: Step | None) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if path.suffix.lower() == ".npy":
+            return np.save(file, result)
+        pixels = draw(result) if draw else result
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
+        is_written, content = cv2.imencode(path.suffix, pixels)  # its PNG is many times faster than Pillow's
+        if not is_written:
+            raise PolyvecError(f"A {path.suffix} file cannot hold this picture. Write a .png.")
+        file.write(content.data)
+
+
+def clipped(values: np.ndarray) -> np.ndarray:
+    return like(values, np.zeros((1, 1, *values.shape[2:]), np.uint8))
+
+
+def stretched(values: np.ndarray) -> np.ndarray:
+    """The largest size is white. With negative values, zero is mid-grey."""
+    factor = 255 / float(max(values.max(), -values.min()) or 1)
+    return clipped(values * factor if values.min() >= 0 else values * (factor / 2) + 127.5)
+
+
+def edges(pixels: np.ndarray, with_orientation: bool) -> np.ndarray:
+    brightness = grey(pixels)
+    return (
+        np.dstack([sobel(brightness), sobel_orientation(brightness)])
+        if with_orientation
+        else sobel(brightness)
+    )
+
+
+def draw_edges(found: np.ndarray) -> np.ndarray:
+    if found.ndim == 2:
+        return stretched(found)
+    strength, angle = found[..., 0], found[..., 1]
+    arrows = np.dstack([strength * np.cos(angle), strength * np.sin(angle)])
+    return draw_flow(arrows, float(np.quantile(strength, 0.98)))
+
+
+def sheet(bank: np.ndarray) -> np.ndarray:
+    """A row for each frequency and a column for each orientation, about the size of one picture in all."""
+    shrink = max(1, math.floor(min(max(bank.shape[:2]), max(bank.shape[2:]) / 512)))
+    tiles = [[np.asarray(Image.fromarray(np.abs(one)).reduce(shrink)) for one in row] for row in bank]
+    return np.vstack([stretched(np.hstack(row)) for row in tiles])
+
+
+def read_kernel(text: str) -> np.ndarray:
+    """Rows between semicolons, and numbers or fractions between spaces or commas."""
+    from fractions import Fraction
+
+    try:
+        rows = [row.replace(",", " ").split() for row in text.split(";") if row.strip()]
+        return np.array([[float(Fraction(number)) for number in row] for row in rows]).reshape(len(rows), -1)
+    except (ValueError, ZeroDivisionError, OverflowError) as error:
+        raise UsageError(
+            f'The kernel {text!r} is not rows of equal length, as in "0 -1 0; -1 5 -1; 0 -1 0".'
+        ) from error

@@ -8,7 +8,7 @@ from polyvec import TfIdf
 PEER = """
 import sys, pickle
 from sklearn.feature_extraction.text import TfidfVectorizer
-model = TfidfVectorizer(ngram_range=(1, int(sys.argv[2])), dtype="float32").fit(open(sys.argv[1]))
+model = TfidfVectorizer(ngram_range=(1, int(sys.argv[2]))).fit(open(sys.argv[1]))
 pickle.dump(model, open(sys.argv[3], "wb"))
 """
 IN_MEMORY = """
@@ -47,7 +47,7 @@ def programs(name, texts, most):
             ),
         }
     )
-    imports = ("sklearn.feature_extraction.text import TfidfVectorizer", "dtype='float32'")
+    imports = ("sklearn.feature_extraction.text import TfidfVectorizer", "")
     peaks = [
         run_program("-c", IN_MEMORY.format(*own), path, most)
         for own in (imports, ("polyvec import TfIdf", "tokenizer='scikit-learn'"))

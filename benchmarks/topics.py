@@ -3,6 +3,7 @@
 import pickle
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,6 +17,7 @@ from polyvec.encoders.counts.rows import Rows
 from polyvec.encoders.topics.sampler import Sampler
 from polyvec.encoders.topics.scores import coherences
 
+warnings.filterwarnings("ignore", "The training result may differ")
 CORES = usable_cores()
 PEER = r"""
 import pickle, re, sys, tomotopy

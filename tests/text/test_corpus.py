@@ -84,7 +84,7 @@ def test_a_corpus_file_however_it_was_saved(name, content):
 )
 def test_the_fast_readers_agree_with_the_tokenizer(settings, kernel_from, monkeypatch):
     monkeypatch.setattr(numbering.Numbering, "bytes_read", 0)
-    monkeypatch.setattr(numbering, "WORTH_LOADING", kernel_from)
+    monkeypatch.setattr(numbering.Numbering, "_is_worth_loading", lambda own: own.bytes_read >= kernel_from)
     monkeypatch.setattr(numbering, "WORTH_A_TABLE", 0)
     monkeypatch.setattr(interning, "FIRST_SLOTS", 16)
     monkeypatch.setattr(interning, "MOST_SLOTS", 256)

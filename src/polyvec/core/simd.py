@@ -7,13 +7,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+
+# Kernels allocate nothing, so Numba's reference counting, which costs as much as a step, is off.
+kernel = njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)
 
 
 class LanesType(types.Type):
@@ -115,9 +118,11 @@ def where_equal(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @lane_operation
 def running_sums(builder: Any, x: Any) -> Any:
+    """By turning and masking. Shifting zeros in becomes an instruction that waits for its target on AMD."""
     for shift in (1, 2, 4, 8):
-        earlier = INTEGERS([LANES - shift + lane for lane in range(LANES)])
-        x = builder.fadd(x, builder.shuffle_vector(FLOATS(0.0), x, earlier))
+        turned = builder.shuffle_vector(x, x, INTEGERS([(lane - shift) % LANES for lane in range(LANES)]))
+        kept = FLOATS([float(lane >= shift) for lane in range(LANES)])
+        x = call_llvm(builder, "llvm.fmuladd.v16f32", turned, kept, x)
     return x
 
 

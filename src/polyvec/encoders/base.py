@@ -18,6 +18,8 @@ from polyvec.read.files import read_file
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Item, Modality
 
+THUMBNAIL = 2**14  # pixels, or bytes of a file
+
 
 def work(item: object) -> float:
     """An item's share of a batch: a few seconds of encoding on a CPU, and a few megabytes."""
@@ -86,7 +88,7 @@ class Encoder(Settings):
     def encode_each(self, inputs: Sequence[Any]) -> Iterator[Vector | UnreadableFile]:
         """Like `encode`, as a stream, with an error in the place of each file that cannot be read."""
         self.picture_side  # noqa: B018  (loaded here, so that reading threads do not race to do it)
-        pieces = chain_reads(inputs, self._pieces, in_pool=is_picture, threads=usable_cores())
+        pieces = chain_reads(inputs, self._pieces, in_pool=is_worth_a_thread, threads=usable_cores())
         total: Any = 0
         weight = 0.0
         for batch in one_ahead(batches(pieces, work, 1)):
@@ -175,10 +177,17 @@ def or_raise(vector: Vector | UnreadableFile) -> Vector:
     return vector
 
 
-def is_picture(source: Any) -> bool:
-    return (
-        kind_of(Path(source)) == "image" if isinstance(source, os.PathLike) else not isinstance(source, str)
-    )
+def is_worth_a_thread(source: Any) -> bool:
+    """Pictures are, but not thumbnails: on those, threads mostly wait for each other."""
+    if isinstance(source, os.PathLike):
+        return (
+            kind_of(Path(source)) == "image"
+            and os.path.isfile(source)
+            and os.path.getsize(source) > THUMBNAIL
+        )
+    if hasattr(source, "getbands"):
+        return source.width * source.height > THUMBNAIL
+    return not isinstance(source, str) and getattr(source, "size", np.inf) > 3 * THUMBNAIL
 
 
 def check_finite(vectors: Matrix, model: object) -> Matrix:

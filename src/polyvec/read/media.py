@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from polyvec.core.arrays import SAMPLE_RATE, Wave
+from polyvec.core.compute import usable_cores
 from polyvec.core.errors import UnreadableFile
 from polyvec.read.frames import MOTION_RATE, clips, distinct, each_second, second_of
 from polyvec.read.item import Item
@@ -88,7 +89,7 @@ def sampled(path: Path, rate: int = 1) -> Iterator[tuple[Any, Iterator[tuple[flo
         if not films:
             yield None, iter(())
             return
-        films[0].thread_type = "AUTO"
+        films[0].thread_type, films[0].thread_count = "AUTO", min(usable_cores(), 16)  # FFmpeg would add one
         has_times = not media.format.name.startswith(("avi", "asf"))  # which number packets in decoding order
         yield films[0], each_second(timed(path, media, films[0], rate if has_times else None), rate)
 

@@ -1,5 +1,6 @@
 """From UTF-8 text to token ids, with the tokeniser called once for each distinct stretch between spaces."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,9 @@ from polyvec.core.arrays import objects, with_room
 from polyvec.text.tokens import Tokens
 
 END = -1  # of a line, document or basket
-WORTH_LOADING = 2**23  # bytes, over the life of the process; they take about as long as importing Numba
+# Loading Numba takes 100 MB, and as long as the dictionary needs for about 50 MB of text. So a program
+# loads it for a larger corpus, or when it goes on to read another.
+LARGE_CORPUS, EARLIER_CORPORA = 2**26, 2**20  # bytes
 WORTH_A_TABLE = 2**13  # bytes in one block
 LETTER, SPACE, MARK, WIDE = range(4)
 KINDS = bytes(
@@ -53,13 +56,15 @@ class Runs:
         self._ids = with_room(self._ids, used + len(ids))
         self._ids[used : used + len(ids)] = ids
 
-    def expand(self, numbers: np.ndarray) -> np.ndarray:
-        if is_worth_a_kernel(numbers.nbytes):
+    def expand(self, numbers: np.ndarray, by_kernel: bool) -> np.ndarray:
+        if by_kernel:
             from polyvec.text.interning import expand
 
             return expand(numbers, self._starts, self._ids)
         starts = self._starts.take(numbers)
-        sizes = self._starts.take(numbers + 1) - starts
+        sizes = self._starts[1:].take(numbers) - starts
+        if sizes.max(initial=0) <= 1:
+            return self._ids.take(starts.compress(sizes > 0))
         places = np.repeat(starts + sizes - sizes.cumsum(), sizes)
         return self._ids.take(places + np.arange(len(places)))
 
@@ -71,6 +76,7 @@ class Numbering:
         self._settings, self._token_id = settings, token_id
         self._stretches: Any = Dictionary()
         self._runs = Runs()
+        self._earlier_bytes = Numbering.bytes_read
 
     def ids(self, blocks: Iterable[bytes]) -> Iterator[np.ndarray]:
         """The ids of blocks that have been through the byte table and end with a space or line feed."""
@@ -78,22 +84,30 @@ class Numbering:
         with ThreadPoolExecutor(1) as pool:
             for block in blocks:
                 Numbering.bytes_read += len(block)
-                if isinstance(self._stretches, Dictionary) and is_worth_a_kernel(len(block)):
+                if not self._has_kernel and len(block) >= WORTH_A_TABLE and self._is_worth_loading():
                     from polyvec.text.interning import Table
 
                     self._stretches = Table()
                 numbered = self._stretches.number(block)
                 coming = (
-                    pool.submit(lambda parts: list(parts), numbered) if waiting else None
+                    pool.submit(lambda parts: list(parts), numbered) if waiting and self._has_kernel else None
                 )  # the kernel needs no GIL
                 yield from map(self._ids_of, waiting)
                 waiting = coming.result() if coming else list(numbered)
         yield from map(self._ids_of, waiting)
 
+    @property
+    def _has_kernel(self) -> bool:
+        return not isinstance(self._stretches, Dictionary)
+
+    def _is_worth_loading(self) -> bool:
+        is_large = Numbering.bytes_read - self._earlier_bytes >= LARGE_CORPUS
+        return is_large or self._earlier_bytes >= EARLIER_CORPORA or "numba" in sys.modules
+
     def _ids_of(self, stretches: Stretches) -> np.ndarray:
         if stretches.new:
             self._learn(stretches.first_new, stretches.new)
-        return self._runs.expand(stretches.numbers)
+        return self._runs.expand(stretches.numbers, self._has_kernel)
 
     def _learn(self, first: int, new: bytes) -> None:
         """Plain ASCII words are tokens as they stand. Other ASCII is split apart from the rest, for speed."""
@@ -113,7 +127,3 @@ class Numbering:
         for kind, own in pieces.items():
             tokens[np.repeat(kinds == kind, sizes)] = own
         self._runs.put(first, sizes, np.fromiter(map(self._token_id, tokens.tolist()), np.int32, len(tokens)))
-
-
-def is_worth_a_kernel(size: int) -> bool:
-    return size >= WORTH_A_TABLE and Numbering.bytes_read >= WORTH_LOADING

@@ -78,11 +78,11 @@ def steepest(
             x[at], y[at], margin[at] = right[at], down[at], np.inf
     else:
         for at in range(len(x)):
-            best, best_x, best_y, doubtful = 0.0, 0.0, 0.0, np.False_
+            best, best_x, best_y, doubtful = 0.0, 0.0, 0.0, False
             for place in range(uint64(at * channels), uint64(at * channels + channels)):
                 own_x, own_y = np.float64(right[place]), np.float64(down[place])
                 own = own_x * own_x + own_y * own_y
-                doubtful |= (abs(own - best) < ties * best) & (
+                doubtful |= bool(abs(own - best) < ties * best) & bool(
                     abs(own_x * best_y - own_y * best_x) > 1e-3 * best
                 )
                 best_x, best_y = (own_x if own > best else best_x), (own_y if own > best else best_y)

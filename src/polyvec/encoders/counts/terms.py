@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, repeat
 from numbers import Integral
 from typing import Any, Self
 
@@ -73,7 +74,7 @@ class Terms:
 
     def count(self, corpus: Corpus) -> Iterator[Rows]:
         """The counts of a corpus, in runs of rows."""
-        places = np.array([*(self._places.get(token, -1) for token in corpus.tokens), -1], np.int32)
+        places = np.fromiter(chain(map(self._places.get, corpus.tokens, repeat(-1)), [-1]), np.int32)
         most = self.grams.shape[1]
         for block in corpus.blocks():
             if most == 1:  # each word is a term
@@ -85,7 +86,7 @@ class Terms:
 
     @cached_property
     def _places(self) -> dict[Token, int]:
-        return {word: place for place, word in enumerate(self.words)}
+        return dict(zip(self.words, range(len(self.words)), strict=True))
 
     @cached_property
     def _tree(self) -> tuple[Any, np.ndarray]:

@@ -8,7 +8,6 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from polyvec.core.simd import (
     LANES,
@@ -19,6 +18,7 @@ from polyvec.core.simd import (
     fold2,
     fold4,
     fold8,
+    kernel,
     load,
     maximum,
     minimum,
@@ -32,9 +32,6 @@ from polyvec.core.simd import (
 GROUP = 6  # outputs held in registers at once: a word and its usual five negatives
 MOST_INPUTS = 12  # more would pile too much of one step on the same outputs
 LOG2_E = math.log2(math.e)
-
-# Kernels allocate nothing, so Numba's reference counting, which costs as much as a step, is off.
-kernel = njit(nogil=True, error_model="numpy", _nrt=False, forceinline=True)
 
 
 class Step(NamedTuple):

@@ -18,7 +18,7 @@ from polyvec.encoders.counts.settings import Limits
 from polyvec.encoders.topics.inference import infer
 from polyvec.encoders.topics.scores import TOP_WORDS, coherences, perplexity
 from polyvec.encoders.topics.settings import LDASettings
-from polyvec.encoders.topics.training import Training
+from polyvec.encoders.topics.training import Training, most_coherent
 from polyvec.read.collection import Documents
 from polyvec.read.columns import DocumentColumns, TopicColumns
 from polyvec.read.dates import read_dates
@@ -115,10 +115,9 @@ class LDA(LDASettings, TermModel):
 
     def _learn_topics(self, training: Training) -> None:
         self.comparison_ = training.compare() if self.topics == "auto" else []
-        most_coherent: Any = max(
-            self.comparison_, key=lambda run: run["coherence"], default=self.get_params()
+        found = training.run(
+            most_coherent(self.comparison_) if self.comparison_ else int(self.topics), self.iterations
         )
-        found = training.run(int(most_coherent["topics"]), self.iterations)
         self.word_chances_, self.shares_, self.coherences_ = found.chances, found.shares, found.coherences
         self.alpha_, self.beta_ = found.alpha, found.beta
         self.log_likelihood_, self.perplexity_ = found.log_likelihood, found.perplexity

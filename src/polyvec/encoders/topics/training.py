@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ SAMPLES, SAMPLES_EVERY = 10, 5  # of the last sweeps, whose counts are averaged
 FEWEST_TO_HOLD_OUT, MOST_HELD_OUT = 100, 1000  # documents
 STARTS, FEW_TOPICS = 3, 16  # with few topics, a chain now and then merges two subjects for good
 CANDIDATES = (2, 3, 5, 8, 12, 20, 30, 50, 80)
+AS_GOOD = 0.01  # in coherence; about what seeds differ by
 CANDIDATE_SWEEPS = 200
 DOCUMENTS_PER_TOPIC = 10  # that a candidate needs
 
@@ -119,6 +121,12 @@ class Training:
                 f"{topics:,} topics for {self.counts.height:,} documents and {self.words:,} words need "
                 f"{needed / 1e9:,.0f} GB, more than this machine has. Lower topics or max_features."
             )
+
+
+def most_coherent(runs: list[dict[str, Any]]) -> int:
+    """The fewest topics that are as good as the best. Spare topics repeat others, and score like them."""
+    enough = max(run["coherence"] for run in runs) - AS_GOOD
+    return min(run["topics"] for run in runs if run["coherence"] >= enough)
 
 
 def held_out(counts: Rows, share: float) -> np.ndarray:

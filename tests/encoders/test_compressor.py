@@ -99,6 +99,13 @@ def test_the_commands_there_and_back(command):
     first, restored = (np.array(own["vector"].drop_null().to_pylist()) for own in (vectors, back))
     assert cosines(first, restored).min() > 0.999
 
+    command("train", "compressor", "vectors.parquet", "-o", "other", "--dim", 28, "--whiten")
+    wrong = "--model", "other", "--inverse", "-o", "x.parquet"
+    assert "another compressor's" in command("embed", "codes.parquet", *wrong, status=1)
+    assert "holds a compressor's codes" in command(
+        "train", "compressor", "codes.parquet", "-o", "x", status=1
+    )
+
     np.save("vectors.npy", first)
     command("embed", "vectors.npy", "--model", "c", "-o", "codes.npy")
     assert np.load("codes.npy").tolist() == codes["vector"].drop_null().to_pylist()
@@ -108,3 +115,12 @@ def test_the_commands_there_and_back(command):
         "embed", "in", "--model", "hog", "--compressor", "c", "-o", "x.npy", status=1
     )
     assert "make vectors with" in command("train", "compressor", "in", "-o", "c", status=1)
+
+
+def test_a_stream_may_reuse_its_buffer():
+    def stream(buffer=np.empty((1, 2))):  # noqa: B008
+        for number in range(30):
+            buffer[:] = number
+            yield buffer
+
+    assert Compressor().fit(stream()).mean_.tolist() == [14.5, 14.5]

@@ -105,7 +105,10 @@ def test_token_lists_and_files_are_inputs_too():
         (["the and", "of it"], {"stop_words": "english"}, "only stop words"),
         (["red hat", "red"], {"min_df": 3}, "remove every term: terms appear in 1 to 2 of the 2 documents"),
         (["red", "red"], {"max_df": 1}, "1.0 is all of them"),
-        (["red", None], {}, "not None"),
+        (["red", 7], {}, "not 7"),
+        ({"id": "red"}, {}, "values()"),
+        (np.eye(3, dtype=int), {}, "not a matrix of counts"),
+        (BagOfWords().fit_transform(["red"]), {}, "not a matrix of counts"),
         ("one text", {}, "A string is one text"),
     ],
 )
@@ -142,3 +145,28 @@ def test_the_commands(command):
     assert "sparse counts" in command("index", "a.csv", "--text-model", "m", status=2)
     assert "this takes word vectors" in command("similar", "m", "hat", status=1)
     assert "no split 'dev'" in command("train", "bow", "a.csv", "-o", "b", "--split", "dev", status=1)
+
+
+SURVEY = (
+    "Person,Region,Answer\np1,North,the food was cold today\np2,South,our waiter was very kind\np3,East,\n"
+)
+
+
+@pytest.mark.parametrize("kind", ["bow", "lda"])
+def test_a_model_reads_the_columns_it_was_trained_on_and_never_overwrites_its_table(kind, command):
+    Path("a.csv").write_text(SURVEY)
+    command("train", kind, "a.csv", "-o", "m", "--id-column", "person")
+    model = polyvec.load("m")
+    assert "north" not in model.vocabulary_
+    first = command("predict", "m", "a.csv", "--json")[0]
+    assert (first["id"], first["input"]) == ("p1", "the food was cold today")
+    texts = ["the food was cold today", "our waiter was very kind", float("nan")]
+    assert abs(model.transform(Path("a.csv")) - model.transform(texts)).max() == 0
+    assert "was trained on a.csv" in command("export", "m", "-o", "a.csv", status=1)
+    assert Path("a.csv").read_text() == SURVEY
+
+
+def test_texts_find_the_words_of_token_lists_and_a_text_pipeline_is_a_step():
+    assert BagOfWords().fit([["Cat", "dog"]]).encode(["Cat dog"]).toarray().tolist() == [[1, 1]]
+    steps = make_pipeline(polyvec.TextPipeline(stem=True, language="en"), BagOfWords())
+    assert steps.fit_transform(["cats cat"]).toarray().tolist() == [[2]]

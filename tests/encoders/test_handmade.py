@@ -113,3 +113,12 @@ def test_a_store_is_searched_by_example_and_can_change_formula(command):
     assert "Skipped" not in command("index", "--image-model", "small-hog")
     assert best("in/cat.png") == "cat.png"
     assert "5 unchanged" in command("index")
+
+
+def test_silence_is_zero_and_unsigned_sound_is_centred():
+    wave = tone(1) + np.random.default_rng(0).normal(0, 0.05, 16_000).astype(np.float32)
+    silence, floats, unsigned = polyvec.load("mfcc").encode(
+        [np.zeros(16_000), wave, np.uint8(wave * 128 + 128.5)]
+    )
+    assert not silence.any()
+    assert floats @ unsigned > 0.999

@@ -9,6 +9,7 @@ from samples import DATA, cosines, needs, photo, tone, write_media
 
 import polyvec
 from polyvec import VideoFeatures
+from polyvec.read.files import read_file
 from polyvec.read.media import frames_by_second
 
 COLOURS = ["red", "green", "blue", "yellow", "white"]
@@ -40,6 +41,22 @@ def test_pictures_and_sound_share_one_grid_at_a_variable_frame_rate():
 def test_seconds_without_sound_are_marked(wave, heard):
     rows = features().frames(write_media("a.mkv", slides(0, 1, 2.5), wave))
     assert [row.sound is not None for row in rows] == heard
+
+
+def test_a_frame_that_comes_late_in_its_second_and_stays_is_the_one_on_screen():
+    path = write_media(Path("a.mp4"), slides(0, 0.5, 4.2, 4.6, 7))
+    assert [row.frame_seconds for row in features().frames(path)] == [0, 0.5, 0.5, 0.5, 4.2, 4.6, 4.6, 7]
+    assert [item.start_seconds for item in read_file(path)] == [0, 0.5, 4.2, 4.6, 7]
+
+
+@pytest.mark.parametrize("starts", [(0, 0), (100, 0), (0, 100)])
+def test_joined_broadcasts_play_one_after_the_other(starts):
+    for start, colour in zip(starts, ("red", "blue"), strict=True):
+        frames = [(start + n / 25, Image.new("RGB", (64, 48), colour)) for n in range(75)]
+        with open("joined.ts", "ab") as file:
+            file.write(write_media(Path("part.ts"), frames).read_bytes())
+    reds = [row.picture.argmax() > 100 for row in features().frames("joined.ts")]
+    assert reds == [True] * 3 + [False] * 3
 
 
 def test_a_whole_video_is_the_statistics_of_its_seconds():
@@ -112,9 +129,10 @@ def test_the_recipe_from_frames_to_bytes(command):
     assert "frames need .parquet" in command("embed", "in", "--level", "frame", "-o", "x.npy", status=2)
 
 
-def test_the_seconds_before_a_cut_are_kept_beside_the_cause(command):
-    noise = np.random.default_rng(0).integers(0, 256, (8, 64, 64, 3), np.uint8)
-    path = write_media(Path("a.mp4"), list(enumerate(map(Image.fromarray, noise))), movflags="faststart")
+@pytest.mark.parametrize(("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {})])
+def test_the_seconds_before_a_cut_are_kept_beside_the_cause(command, name, options):
+    noise = np.random.default_rng(0).integers(0, 256, (16, 64, 64, 3), np.uint8)
+    path = write_media(Path(name), list(enumerate(map(Image.fromarray, noise))), **options)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     command("embed", path, "--level", "frame", *PLAIN, "-o", "frames.parquet")
     *kept, last = pq.read_table("frames.parquet").to_pylist()

@@ -13,6 +13,7 @@ from polyvec.read.dates import read_dates
         ),
         (["3 Feb 2026", "February 3, 2026", "Tue, 03 Feb 2026 10:00 EST", "03.02.2026"], ["2026-02-03"] * 4),
         (["03/02/2026", "13/02/26 10:00"], ["2026-02-03", "2026-02-13"]),
+        (["Tue 03/02/2026", "10:30 03 02 2026", "15/03/65"], ["2026-02-03", "2026-02-03", "1965-03-15"]),
         (["02/03/2026", "2/13/2026"], ["2026-02-03", "2026-02-13"]),
         (
             ["2026", "1850.0", "2026-02", "March 2026", "", "N/A"],
@@ -35,3 +36,10 @@ def test_dates_as_people_write_them(cells, dates):
 def test_what_cannot_be_told_is_refused(cells, message):
     with pytest.raises(PolyvecError, match=message):
         read_dates(cells)
+
+
+def test_a_given_order_settles_it():
+    assert [read_dates(["03/02/2026"], order) for order in ("day-first", "month-first")] == [
+        ["2026-02-03"],
+        ["2026-03-02"],
+    ]

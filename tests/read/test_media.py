@@ -22,8 +22,8 @@ def test_frames_are_chosen_by_timestamp_at_a_variable_rate():
     items = list(
         read_file(write_media(Path("clip.mkv"), [(at, grey(35 * n)) for n, at in enumerate(moments)]))
     )
-    assert [item.start_seconds for item in items] == pytest.approx([0, 1.2, 4.0])
-    assert [item.content.getpixel((0, 0))[0] for item in items] == pytest.approx([0, 140, 210], abs=4)
+    assert [item.start_seconds for item in items] == pytest.approx([0, 1.2, 1.3, 4.0])
+    assert [item.content.getpixel((0, 0))[0] for item in items] == pytest.approx([0, 140, 175, 210], abs=4)
 
 
 def test_a_repeated_picture_comes_once():

@@ -7,6 +7,7 @@ from samples import topic_texts
 
 import polyvec
 from polyvec import PolyvecError, TextPipeline
+from polyvec.text.stop_words import SHORT_LISTS
 
 GERMAN = [
     "Die Kinder spielen in den Häusern und auf der Straße.",
@@ -40,6 +41,10 @@ def news(count=300):
         ({"stop_words": "english"}, "The computer isn't Blair’s, it's O'Brien's", "computer Blair O'Brien"),
         ({"stop_words": "fr"}, "L'homme et la forêt", "homme forêt"),
         ({"stop_words": "auto", "language": "Hindi"}, "यह भारत की भाषा है", "भारत भाषा"),
+        ({"stop_words": "ru"}, "Россия и война это работа", "Россия война это работа"),
+        ({"stop_words": "de"}, "der Mann und die Zeit", "Mann Zeit"),
+        ({"stop_words": "es"}, "el trabajo y el tiempo", "trabajo tiempo"),
+        ({"stop_words": "zh"}, "日本的大学", "日 本 大 学"),
         ({"stop_words": {"Кот"}}, "кот и пёс", "и пёс"),
         ({"stem": True, "language": "en-GB"}, "running connections", "run connect"),
         ({"stem": True, "language": "russian"}, "книгами книги", "книг книг"),
@@ -164,3 +169,8 @@ def test_a_word_is_looked_up_and_trained_further_through_the_pipeline():
     assert (model["Tony Blair"] == model["tony_blair"]).all()
     before = model.counts_[model.place_of("tony_blair")]
     assert model.update(["Tony Blair w1"] * 3).counts_[model.place_of("tony_blair")] == before + 3
+
+
+@pytest.mark.parametrize("language", sorted(SHORT_LISTS))
+def test_each_short_list_is_there(language):
+    assert 50 < len(TextPipeline(stop_words=language).lexicon_.stop_words) < 700

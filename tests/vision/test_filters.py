@@ -237,3 +237,19 @@ def test_a_folder_keeps_its_tree_and_lists_what_it_skipped(command):
         assert "Filtered 2 pictures" in said
         assert "Skipped 2 files" in said
     assert sorted(path.name for path in Path("in/edges").rglob("*.png")) == ["a.PNG.png", "a.png.png"]
+
+
+@pytest.mark.parametrize("size", [3, 7])
+def test_a_nan_stays_within_the_box(size):
+    picture = np.ones((60, 60), np.float32)
+    picture[9, 9] = np.nan
+    assert np.isnan(filters.box_blur(picture, size)).sum() == size**2
+
+
+@pytest.mark.parametrize("output", ["out.png", "out.tif"])
+def test_sixteen_bits_stay_sixteen_and_upright(command, output):
+    deep, exif = GREY.astype(np.uint16) + 300, Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(deep).save("in.png", exif=exif)
+    command("filter", "convolve", "in.png", "--kernel", "1", "-o", output)
+    assert np.array_equal(Image.open(output), np.rot90(deep, -1))

@@ -250,6 +250,9 @@ def run(arguments: list[str]) -> int:
     except (PolyvecError, OSError) as error:
         show.error(error)
         return 1
+    except MemoryError as error:
+        show.error(f"There is not enough memory for this. {error}")
+        return 1
     except KeyboardInterrupt:
         show.error("Interrupted.")
         return 130

@@ -62,7 +62,7 @@ def convolve(
         Turn the kernel round, as mathematics does and neural networks do not.
     """
     weights, options = files().read_kernel(kernel), {"stride": stride, "padding": padding, "border": border}
-    draw = files().clipped if abs(weights.sum() - 1) < 0.02 else files().stretched
+    draw = None if abs(weights.sum() - 1) < 0.02 else files().stretched
     run(image, output, lambda pixels: library().convolve(pixels, weights, flip=flip, **options), draw)
 
 

@@ -79,7 +79,7 @@ def predict(
     from polyvec.read.inputs import read_inputs
 
     opened = open_trained(model, "rank", "an lda, bow or tfidf model")
-    inputs = read_inputs(input, columns or InputColumns(), prefer_files=False)
+    inputs = read_inputs(input, (columns or InputColumns()).after(opened.columns_), prefer_files=False)
     show.ranked(inputs, opened.rank(inputs.values, k), json)
 
 
@@ -135,7 +135,7 @@ def similar(
 
 def documents_of(model: Any, needs: str = "similar_documents") -> Any:
     if not hasattr(model, needs):
-        raise UsageError(f"A {model.kind} model keeps no documents; a doc2vec model does.")
+        raise UsageError(f"A {model.kind} model keeps no documents; doc2vec and lda models do.")
     return model
 
 

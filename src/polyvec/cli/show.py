@@ -165,7 +165,7 @@ def embedded(done: "Embedded", output: Path) -> None:
     say(
         f"Read {count(done.inputs, 'input')}; wrote {done.dim} numbers for {rows} to {output} ({done.model})."
     )
-    problems("Wrote nulls for", done.unreadable, MOST_LISTED)
+    problems("Wrote a null and its cause for", done.unreadable, MOST_LISTED)
 
 
 def filtered(done: Any, output: Path) -> None:

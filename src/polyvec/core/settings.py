@@ -1,10 +1,13 @@
 """Settings declared once, as typed keyword-only fields with a line of help."""
 
 from dataclasses import dataclass, field, fields
-from numbers import Integral
+from functools import cached_property
+from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args, get_origin
 
 from polyvec.core.errors import UsageError
+
+NUMBERS: dict[Any, Any] = {int: Integral, int | None: Integral | None, float: Real, float | None: Real | None}
 
 
 def setting(default: Any, help: str, *, least: float | None = None) -> Any:
@@ -33,13 +36,20 @@ class Settings:
             if (choices := choices_of(declared.type)) and value not in choices:
                 listed = ", ".join(str(choice) for choice in choices if choice is not None)
                 raise UsageError(f"{declared.name} is {value!r}; choose one of {listed}.")
-            if declared.type in (int, int | None) and not isinstance(value, Integral | None):
-                raise UsageError(f"{declared.name} is {value!r}; it must be a whole number.")
+            if (kind := NUMBERS.get(declared.type)) and not isinstance(value, kind):
+                whole = "" if isinstance(0.5, kind) else "whole "
+                raise UsageError(f"{declared.name} is {value!r}; it must be a {whole}number.")
             if least is not None and value is not None and not value >= least:
                 raise UsageError(f"{declared.name} is {value!r}; it must be at least {least}.")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+    def forget(self) -> None:
+        """Drop what cached properties hold. Other attributes may be a caller's, as scikit-learn's are."""
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(self)[name]
 
     def set_params(self, **params: Any) -> Self:
         """Change settings, and forget whatever was loaded or learned under the old ones."""

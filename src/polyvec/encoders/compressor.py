@@ -1,7 +1,9 @@
 """Fewer numbers and fewer bits for any vectors: PCA, whitening and a byte a value, as YouTube-8M has."""
 
+import zlib
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from polyvec.encoders.compressor_settings import CompressorSettings
 from polyvec.encoders.trained import Trained
 from polyvec.read.vectors import VectorSource, as_matrix, blocks_of
 
+CODES = ", compressed by "
 WIDEST = 16_384  # numbers in a vector; the covariance then takes 2 GB
 SAMPLE = 2**23  # numbers kept for finding each component's range
 LEAST_REACH, SPARE = 4.0, 1.1  # deviations on each side; and room beyond the sample's extremes
@@ -47,6 +50,8 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
     ) -> Self:
         """Learn in one pass from an array, an iterable of rows or arrays, or a `Path` to .npy or .parquet."""
         source, moments = VectorSource(X, vector_column), None
+        if CODES in (source.model or ""):
+            raise PolyvecError(f"{source.path} holds a compressor's codes. Train on the vectors themselves.")
         for block in source.blocks():
             moments = moments or Moments(block, self.dim)
             moments.add(block)
@@ -90,6 +95,12 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
     def _project(self, vectors: Matrix) -> Matrix:
         return (vectors - self.mean_) @ self._projection
 
+    @cached_property
+    def mark(self) -> str:
+        """Follows the model's name in a Parquet file's notes, so that only this compressor inverts them."""
+        content = b"".join(getattr(self, name).tobytes() for name in ("mean_", "components_", "steps_"))
+        return f"{CODES}{zlib.crc32(content):08x}"
+
     def check_takes(self, width: int, model: str | None = None) -> None:
         if model and self.source_ and model != self.source_:
             raise PolyvecError(f"This compressor learned from vectors of {self.source_}, not of {model}.")
@@ -121,10 +132,12 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
         return self.values(self.compress(inputs))
 
     def inverse_transform(self, X: Any) -> Matrix:
+        if np.asarray(X).dtype == np.uint8:
+            raise UsageError("These are codes; give them to decompress. This undoes transform.")
         return (np.asarray(X, np.float32) / self.scales_) @ self.components_ + self.mean_
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
-        vectors = as_matrix(X)
+        vectors = np.concatenate(list(VectorSource(X).blocks())) if isinstance(X, Path) else as_matrix(X)
         return self.fit(vectors).transform(vectors)
 
     def summary(self) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 """What every encoder that learns shares: knowing whether it has, saving, and loading."""
 
-from collections.abc import Iterable, Sequence
+import hashlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from polyvec.core.arrays import Matrix
-from polyvec.core.errors import NotTrained
+from polyvec.core.errors import NotTrained, PolyvecError
 from polyvec.core.model_folder import save_model
 from polyvec.encoders.base import Encoder, as_list
 from polyvec.read.text import sections
@@ -37,9 +40,7 @@ class Trained(Encoder):
 
     def _become(self, fitted: Self) -> Self:
         """`fit` learns in a new model and takes its state at the end, so that a failure changes nothing."""
-        for name in list(vars(self)):
-            if isinstance(getattr(type(self), name, None), cached_property):
-                del vars(self)[name]
+        self.forget()
         vars(self).update(fitted.__getstate__())
         return self
 
@@ -101,9 +102,20 @@ class TextModel(Tokens, Trained):
 
     takes = frozenset({"text"})
 
+    columns_: Mapping[str, Any] = MappingProxyType({})  # that training read, to read the same of other tables
+    source_: str | None = None  # a hash of the corpus's path
+
     @cached_property
     def pipeline_(self) -> TextPipeline:
         return TextPipeline.like(self)
+
+    def _note_source(self, data: Any) -> None:
+        self.source_ = hash_of(data) if isinstance(data, os.PathLike) else None
+
+    def _output(self, path: str | Path) -> Path:
+        if (output := Path(path).expanduser()).exists() and hash_of(output) == self.source_:
+            raise PolyvecError(f"The model was trained on {output}. Choose another name for the output.")
+        return output
 
     def tokenize(self, text: str) -> list[Token]:
         """The tokens that the model sees in a text."""
@@ -129,10 +141,19 @@ class TextModel(Tokens, Trained):
         return passages, self.encode_queries([part for _, _, part in parts])
 
     def _description(self) -> dict[str, Any]:
-        return super()._description() | {"lexicon": vars(self.pipeline_.lexicon_)}
+        return super()._description() | {
+            "lexicon": vars(self.pipeline_.lexicon_),
+            "columns": dict(self.columns_),
+            "source": self.source_,
+        }
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         model = super().restore(description, arrays)
         model.pipeline_ = TextPipeline.like(model, Lexicon(**description.get("lexicon", {})))
+        model.columns_, model.source_ = description.get("columns", {}), description.get("source")
         return model
+
+
+def hash_of(path: Any) -> str:
+    return hashlib.sha256(os.fsencode(Path(path).expanduser().resolve())).hexdigest()[:16]

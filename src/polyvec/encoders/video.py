@@ -87,17 +87,20 @@ class VideoFeatures(VideoSettings, Encoder):
         modalities_in(path, ("text", "picture", "sound"))
         if kind_of(path) != "video":
             raise UnreadableFile(path, f"it is {kind_of(path)}, not a video")
-        pictures, sounds = self._pictures(path), self._sounds(path) if "sound" in self.sides else iter(())
-        shown = None
+        failures: list[UnreadableFile] = []  # damage to one stream does not cost the other its seconds
+        shown: Any = None
+        pictures = self._pictures(path, failures)
+        sounds = self._sounds(path, failures) if "sound" in self.sides else iter(())
         for second in count():
             (length, sound), picture = next(sounds, (0.0, None)), next(pictures, None)
-            if not (shown := picture or shown):
-                raise UnreadableFile(path, "it has no pictures")
-            if picture is None and length < OVERHANG:
-                return
-            yield Second(second, *shown, sound)
+            if picture is None and (shown is None or length < OVERHANG or failures):
+                break
+            at, vector = shown = picture or shown
+            yield Second(second, at, vector, sound)
+        if failures or shown is None:
+            raise failures[0] if failures else UnreadableFile(path, "it has no pictures")
 
-    def _pictures(self, path: Path) -> Iterator[tuple[float, np.ndarray]]:
+    def _pictures(self, path: Path, failures: list[UnreadableFile]) -> Iterator[tuple[float, np.ndarray]]:
         side = self.sides["picture"]
         side.encoder.picture_side  # noqa: B018  (loaded here, so that its failure is not blamed on the file)
 
@@ -106,35 +109,36 @@ class VideoFeatures(VideoSettings, Encoder):
                 yield at, picture and side.encoder.prepare_picture(picture)
 
         vector = None
-        for batch in self._batches(path, prepared(), FRAMES_AT_ONCE):
+        for batch in self._batches(path, prepared(), FRAMES_AT_ONCE, failures):
             fresh = [picture for _, picture in batch if picture is not None]
             vectors = iter(side.packed(side.encoder.encode_pictures(fresh)) if fresh else ())
             for at, picture in batch:
                 vector = vector if picture is None else next(vectors)
                 yield at, vector  # type: ignore[misc]  # the first second always has a picture
 
-    def _sounds(self, path: Path) -> Iterator[tuple[float, np.ndarray]]:
+    def _sounds(self, path: Path, failures: list[UnreadableFile]) -> Iterator[tuple[float, np.ndarray]]:
         """Each second's vector, after the seconds of sound that it has."""
         side = self.sides["sound"]
-        for waves in self._batches(path, sound_by_seconds(path), WINDOWS_AT_ONCE):
+        for waves in self._batches(path, sound_by_seconds(path), WINDOWS_AT_ONCE, failures):
             for wave, vectors in zip(waves, side.encoder.encode_seconds(waves), strict=True):
                 for second, vector in enumerate(side.packed(vectors)):
                     yield min(1.0, len(wave) / SAMPLE_RATE - second), vector
 
-    def _batches(self, path: Path, pieces: Iterator[Any], size: int) -> Iterator[list[Any]]:
-        """Read on another thread. What came before any damage is given first."""
-        failures = []
+    def _batches(
+        self, path: Path, pieces: Iterator[Any], size: int, failures: list[Any]
+    ) -> Iterator[list[Any]]:
+        """Read on another thread, as far as the file allows."""
+        damage = []
 
         def readable() -> Iterator[Any]:
             try:
                 with reading(path):
                     yield from pieces
             except UnreadableFile as error:
-                failures.append(error)
+                damage.append(error)
 
         yield from one_ahead(batches(readable(), lambda _: 1, size * (self.threads or usable_cores())))
-        if failures:
-            raise failures[0]
+        failures += damage
 
     def summarize(self, path: str | Path) -> dict[str, Any]:
         """`seconds`, `has_sound`, and for picture and sound the `_mean`, `_std` and `_top` of each number."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,8 +14,8 @@ from polyvec.read.columns import DocumentColumns
 from polyvec.read.files import read_file, reading
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.grid import Table
-from polyvec.read.inputs import only_table, table_texts
-from polyvec.read.rows import as_text, find, find_id, require
+from polyvec.read.inputs import only_table, text_places
+from polyvec.read.rows import as_text, find, find_id, is_missing, require, row_text
 from polyvec.read.text import read_text, stream_text
 from polyvec.read.walk import walk
 
@@ -37,6 +37,7 @@ class Documents:
         split: str = "train",
     ) -> None:
         self.ids: list[str] | None = None  # where the source has any
+        self.chosen: dict[str, Any] = {}  # a table's text and id columns
         self.fields: dict[str, list[str]] = {name: [] for name in fields}
         self._data, self._columns, self._split = checked(data), columns or DocumentColumns(), split
 
@@ -53,17 +54,23 @@ class Documents:
             )
         if isinstance(data, Path):
             return self._files(data) if is_folder else self._lines(data)
+        if isinstance(data, list | tuple) and data and all(isinstance(entry, os.PathLike) for entry in data):
+            self.ids = list(map(str, data))
         return (entry if type(entry) is str else in_memory(entry) for entry in data)
 
     def _rows(self, path: Path) -> Iterator[str]:
         with reading(path):
             table = chosen_split(only_table(path, self._columns), self._columns.split, self._split)
+            columns = self._columns.among(table.columns)
             places = {name: require(table.columns, name) for name in self.fields}
-            if (place := find_id(table, self._columns)) is not None:
+            if (place := find_id(table, columns)) is not None:
+                self.chosen["id_column"] = table.columns[place]
                 self.ids = [as_text(row[place]) for row in table.rows()]
             for name, place in places.items():
                 self.fields[name] = [as_text(row[place]) for row in table.rows()]
-            yield from table_texts(path, table, self._columns, besides=places.values())
+            texts = text_places(path, table, columns, places.values(), prose=True)
+            self.chosen["text_column"] = [table.columns[place] for place in texts]
+            yield from (row_text(row, texts) for row in table.rows())
 
     def _lines(self, path: Path) -> Iterator[str]:
         """A line's id is its number in the file, where empty lines make that differ from its place."""
@@ -102,10 +109,18 @@ def checked(data: Any) -> Any:
         )
     if hasattr(data, "columns"):
         raise UsageError("Give one column of the table, not the whole table.")
+    if isinstance(data, Mapping):
+        raise UsageError("Give the dictionary's values(), which hold the texts.")
+    if hasattr(data, "nnz"):
+        raise UsageError(
+            "Give the texts themselves, not a matrix of counts: every model counts its own words."
+        )
     return data
 
 
 def in_memory(entry: Any) -> Any:
+    if is_missing(entry):
+        return ""
     return text_of(entry) if isinstance(entry, os.PathLike) else entry
 
 

@@ -1,7 +1,9 @@
 """The settings that say how to read a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
 from polyvec.core.errors import UsageError
 from polyvec.core.settings import Settings, setting
@@ -14,10 +16,26 @@ class Columns(Settings):
     sheet: str | None = setting(None, "The sheet of a workbook to read.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.text_column = [self.text_column] if isinstance(self.text_column, str) else list(self.text_column)
 
+    usual: ClassVar[Mapping[str, Any]] = {}
+
+    def after(self, usual: Mapping[str, Any]) -> Self:
+        """Fall back on the text and id columns that a model was trained on, where a table has them."""
+        columns = copy(self)
+        vars(columns)["usual"] = usual
+        return columns
+
+    def among(self, names: Sequence[str]) -> Self:
+        columns, present = copy(self), {name.casefold() for name in names}
+        text, id = self.usual.get("text_column", ()), self.usual.get("id_column") or ""
+        columns.text_column = self.text_column or [name for name in text if name.casefold() in present]
+        columns.id_column = self.id_column or (id if id.casefold() in present else None)
+        return columns
+
     def names(self) -> list[str]:
-        return [*self.text_column, self.id_column or "id"]
+        return [*(self.text_column or self.usual.get("text_column", ())), self.id_column or "id"]
 
 
 @dataclass(eq=False)
@@ -42,6 +60,9 @@ class DocumentColumns(Columns):
 @dataclass(eq=False)
 class TopicColumns(DocumentColumns):
     date_column: str | None = setting(None, "A column of dates or years, to chart topics over time.")
+    date_order: Literal["day-first", "month-first"] | None = setting(
+        None, "How to read dates such as 03/02/2026, if the column itself does not show it."
+    )
     group_by: str | None = setting(
         None, "A column to chart topics by; for a folder, the word folder groups by sub-folder."
     )

@@ -8,16 +8,17 @@ from datetime import UTC, datetime
 
 from polyvec.core.errors import PolyvecError
 
-DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(?:\d\d){1,2}\b")
+DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)([-/. ]) ?(\d\d?)\2 ?(?:\d\d){1,2}\b(?!:)")
 YEAR = re.compile(r"(\d{4})(?:\.0)?")
 UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
-MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "-"}
+MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "?", "unknown"}
 
 
-def read_dates(cells: Sequence[str]) -> list[str]:
+def read_dates(cells: Sequence[str], order: str | None = None) -> list[str]:
     """ISO days, or months or years where no more was written; an empty string for a missing date."""
     distinct = dict.fromkeys(cells)
-    day_first = is_day_first([found for cell in distinct if (found := DAY_AND_MONTH.match(cell))])
+    numeric = [found for cell in distinct if (found := DAY_AND_MONTH.search(cell))]
+    day_first = order == "day-first" if order else is_day_first(numeric)
     dates = {cell: as_iso(cell, day_first) for cell in distinct}
     return [dates[cell] for cell in cells]
 
@@ -30,9 +31,7 @@ def is_day_first(dates: list[re.Match[str]]) -> bool:
         )
     doubtful = next((found[0] for found in dates if found[2] != "." and int(found[1]) != int(found[3])), None)
     if doubtful and not (days_first or months_first):
-        raise PolyvecError(
-            f"The date {doubtful} could begin with its day or its month. Write dates as 2026-01-31."
-        )
+        raise PolyvecError(f"The date {doubtful} could begin with its day or its month. Give --date-order.")
     return not months_first
 
 
@@ -49,8 +48,10 @@ def as_iso(cell: str, day_first: bool) -> str:
 
     # A part that was not written follows the default, so two defaults tell which parts were.
     with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
-        order = day_first and bool(DAY_AND_MONTH.match(cell))
+        order = day_first and bool(DAY_AND_MONTH.search(cell))
         one, other = (parse(cell, default=datetime(n, n, n), dayfirst=order) for n in (1, 3))
         if one.year == other.year and not cell.isdigit():
+            if one.year > datetime.now().year + 5 and str(one.year) not in cell:  # '65 is 1965
+                one, other = (own.replace(year=own.year - 100) for own in (one, other))
             return one.date().isoformat()[: 10 if one == other else 7 if one.month == other.month else 4]
     raise PolyvecError(f"{cell[:60]!r} is not a date. Write dates as 2026-01-31, or leave the cell empty.")

@@ -1,5 +1,7 @@
-"""Which files can be read, by extension. Plain data."""
+"""Which files can be read, by extension."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from polyvec.read.item import Kind
@@ -26,9 +28,20 @@ _KINDS: dict[str, Kind] = {"image": "image", "audio": "audio", "video": "video"}
 
 def format_of(path: Path | str) -> str | None:
     name = str(path).lower()
+    if name.endswith(".ts") and is_broadcast(path):
+        return "video"
     inner = name.removesuffix(".gz")
     found = FORMATS.get(inner.rpartition(".")[2])
     return found if inner == name or found in _MAY_BE_GZIPPED else None
+
+
+def is_broadcast(path: Path | str) -> bool:
+    """.ts is TypeScript, or else MPEG's transport stream, whose packets of 188 bytes each begin with a G."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(4 * 188)[::188] == b"GGGG"
+    return False
 
 
 def kind_of(path: Path | str) -> Kind | None:

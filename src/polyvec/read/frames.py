@@ -23,13 +23,15 @@ def second_of(seconds: float, rate: int = 1) -> int:
     return int(seconds * rate + 1e-4)
 
 
-def each_second(frames: Iterable[tuple[float, Frame]], rate: int = 1) -> Iterator[tuple[float, Frame]]:
-    """The first frame of each second or `rate`-th of one, by timestamp, since frame rates vary."""
+def each_second(
+    frames: Iterable[tuple[float, float, Frame]], rate: int = 1
+) -> Iterator[tuple[float, float, Frame]]:
+    """Of frames with a start and end: the first in each `rate`-th of a second, and any that lasts one."""
     last = None
-    for seconds, frame in frames:
-        if (second := second_of(seconds, rate)) != last:
+    for start, end, frame in frames:
+        if (second := second_of(start, rate)) != last or (end - start) * rate >= 1:
             last = second
-            yield seconds, frame
+            yield start, end, frame
 
 
 def clips(frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Item]:

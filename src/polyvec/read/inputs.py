@@ -1,7 +1,7 @@
 """A command's INPUT, which is a file, a folder or a table, as a list of things to encode."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +35,7 @@ def read_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs
     elif format_of(path) in TABLES:
         with reading(path):
             inputs = table_inputs(path, columns, prefer_files)
-    elif path.name.lower().removesuffix(".gz").endswith(".txt"):
+    elif path.name.lower().removesuffix(".gz").endswith(".txt") or format_of(path) is None:
         inputs = Inputs(read_lines(path))
     else:
         inputs = Inputs([path])
@@ -69,6 +69,7 @@ def only_table(path: Path, columns: Columns) -> Table:
 
 def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs:
     table = only_table(path, columns)
+    columns = columns.among(table.columns)
     id_place = find_id(table, columns)
     ids = None if id_place is None else [as_text(row[id_place]) for row in table.rows()]
     text_place, file_place = find(table.columns, "text"), find(table.columns, "file")
@@ -79,18 +80,23 @@ def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Input
     if file_place is not None:
         return Inputs([path.parent / as_text(row[file_place]) for row in table.rows()], ids)
 
-    texts = list(table_texts(path, table, columns))
+    places = text_places(path, table, columns)
+    texts = [row_text(row, places) for row in table.rows()]
     if empty := texts.count(""):
         notice(f"Found no text in {count(empty, 'row')}; each gets the vector of an empty text.")
     return Inputs(texts, ids)
 
 
-def table_texts(path: Path, table: Table, columns: Columns, besides: Collection[int] = ()) -> Iterator[str]:
-    """Each row's named columns, or its `text` column, or else all its text columns `besides` some."""
-    if not columns.text_column and (place := find(table.columns, "text")) is not None:
-        places = [place]
-    elif not (places := [p for p in find_text(table, columns)[0] if columns.text_column or p not in besides]):
+def text_places(
+    path: Path, table: Table, columns: Columns, besides: Collection[int] = (), prose: bool = False
+) -> list[int]:
+    """The named columns, or `text`, or else all with text `besides` some; with `prose`, with sentences."""
+    if columns.text_column:
+        return find_text(table, columns)[0]
+    if (place := find(table.columns, "text")) is not None:
+        return [place]
+    wordy, sentences = ([place for place in own if place not in besides] for own in find_text(table, columns))
+    if not (places := sentences if prose and sentences else wordy):
         raise UnreadableFile(path, "none of its columns holds text; give --text-column")
-    elif not columns.text_column:
-        notice(f"Taking the text from: {', '.join(table.columns[place] for place in places)}.")
-    return (row_text(row, places) for row in table.rows())
+    notice(f"Taking the text from: {', '.join(table.columns[place] for place in places)}.")
+    return places

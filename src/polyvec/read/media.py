@@ -1,6 +1,7 @@
 """Sound and video files, streamed through PyAV."""
 
-import math
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -22,6 +23,9 @@ OPEN_OPTIONS = {
     "protocol_whitelist": "none",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mp3,wav,w64,flac,ogg,aac,asf,flv,aiff,caf,amr",
 }
+# Seconds. A longer gap between frames, or a longer step back, is a jump of the clock.
+LONGEST_GAP, BROADCAST_GAP, STEP_BACK = 6 * 3600, 10, 0.5
+REORDERED = 16  # the most frames that H.264 holds back
 WINDOW = 30 * SAMPLE_RATE  # what Whisper hears at once
 PAUSE_SEARCH = 8 * SAMPLE_RATE  # a window ends at the quietest moment of this last stretch
 PAUSE = SAMPLE_RATE // 5
@@ -36,54 +40,90 @@ def opened(path: Path) -> Iterator[Any]:
         yield media
 
 
-def timed(path: Path, media: Any, stream: Any, rate: int | None = None) -> Iterator[tuple[float, Any]]:
-    """Decoded frames with their time in a player. Damage is passed over, and reported at the end.
+def timed(path: Path, media: Any, stream: Any, rate: int | None = None) -> Iterator[tuple[float, float, Any]]:
+    """Decoded frames with their start and end in a player. Damage is passed over, and reported at the end.
 
+    Where the clock jumps, as in recordings that were joined, time goes on from the last frame.
     If only `rate` frames a second are wanted, some of the others are left out.
     """
     origin = (media.start_time or 0) / av.time_base
-    seconds, damaged_at = 0.0, None
+    start = end = 0.0
+    damaged_at, longest_gap = None, LONGEST_GAP
     packets = media.demux(stream)
     for packet in sparing(packets, stream.codec_context, origin, rate) if rate else packets:
         try:
             frames = packet.decode()
-        except av.InvalidDataError:
-            damaged_at = seconds if damaged_at is None else damaged_at
+        except av.FFmpegError:
+            damaged_at = start if damaged_at is None else damaged_at
             continue
         for frame in frames:
-            untimed = seconds + 1 / float(getattr(stream, "guessed_rate", None) or 25)
-            seconds = untimed if frame.time is None else max(0.0, frame.time - origin)
-            yield seconds, frame
+            if (
+                frame.time is not None
+                and not start - STEP_BACK <= max(0, frame.time - origin) <= end + longest_gap
+            ):
+                origin = frame.time - end
+            start = end if frame.time is None else max(0.0, frame.time - origin)
+            end = start + length_of(frame, stream)
+            longest_gap = BROADCAST_GAP if media.format.name.startswith("mpeg") else LONGEST_GAP
+            yield start, end, frame
     if damaged_at is not None:
         raise UnreadableFile(path, f"its {stream.type} is damaged near {damaged_at:.0f} s")
-    # A copy that stopped early still lists its packets, where the container has an index at the front.
+    if is_cut_short(media, stream, end):
+        raise UnreadableFile(path, f"it is cut short at {start:.0f} s")
+
+
+def length_of(frame: Any, stream: Any) -> float:
+    if stream.type == "audio":
+        return frame.samples / frame.sample_rate
+    return min(LONGEST_GAP, float(frame.duration * (frame.time_base or 0) or 1 / (stream.guessed_rate or 25)))
+
+
+def is_cut_short(media: Any, stream: Any, end: float) -> bool:
+    """A copy that stopped early still has its index or its length at the front."""
     index = stream.index_entries
     if len(index) and index[len(index) - 1].pos >= media.size:
-        raise UnreadableFile(path, f"it is cut short at {seconds:.0f} s")
+        return True
+    told = re.fullmatch(r"(\d+):(\d+):(\d+)\.\d+", stream.metadata.get("DURATION", ""))  # Matroska's
+    length = int(told[1]) * 3600 + int(told[2]) * 60 + int(told[3]) if told else 0
+    return end + (media.start_time or 0) / av.time_base + 2 < min(
+        length, (media.duration or 0) / av.time_base
+    )
 
 
 def sparing(packets: Iterable[Any], codec: Any, origin: float, rate: int) -> Iterator[Any]:
-    """Have H.264 skip a frame if no other is built on it and an earlier one of its period has been seen."""
-    earliest: dict[int, float] = {}
+    """Have H.264 skip a frame that no other is built on, if `each_second` is sure to pass it over."""
+    recent: deque[float] = deque(maxlen=REORDERED)
     for packet in packets:
         is_spare = False
-        if (
-            packet.pts is not None
-            and not packet.is_discard
-            and (at := packet.pts * packet.time_base - origin) >= 0
-        ):
-            period = second_of(at, rate)
-            is_spare = earliest.get(period, math.inf) < at
-            earliest = {known: own for known, own in earliest.items() if abs(known - period) <= rate}
-            earliest[period] = min(at, earliest.get(period, at))
+        if packet.pts is not None and not packet.is_discard:
+            at = float(packet.pts * packet.time_base) - origin
+            is_first = not any(
+                0 <= seen < at and second_of(seen, rate) == second_of(at, rate) for seen in recent
+            )
+            is_spare = not is_first and any(at < seen < at + 0.9 / rate for seen in recent)
+            recent.append(at)
         if codec.name == "h264":
             codec.skip_frame = "NONREF" if is_spare else "DEFAULT"
         yield packet
 
 
+def lasting(frames: Iterable[tuple[float, float, Any]]) -> Iterator[tuple[float, float, Any]]:
+    """Each picture until the next one, whatever length it claims."""
+    last = None
+    try:
+        for start, end, frame in frames:
+            if last:
+                yield last[0], start, last[2]
+            last = start, end, frame
+    except Exception:
+        yield from filter(None, [last])  # the picture before the damage still counts
+        raise
+    yield from filter(None, [last])
+
+
 @contextmanager
-def sampled(path: Path, rate: int = 1) -> Iterator[tuple[Any, Iterator[tuple[float, Any]]]]:
-    """A file's video stream, and its first frame in each `rate`-th of a second."""
+def sampled(path: Path, rate: int = 1) -> Iterator[tuple[Any, Iterator[tuple[float, float, Any]]]]:
+    """A file's video stream, and the frames that `each_second` takes."""
     with opened(path) as media:
         films = [s for s in media.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not films:
@@ -91,33 +131,37 @@ def sampled(path: Path, rate: int = 1) -> Iterator[tuple[Any, Iterator[tuple[flo
             return
         films[0].thread_type, films[0].thread_count = "AUTO", min(usable_cores(), 16)  # FFmpeg would add one
         has_times = not media.format.name.startswith(("avi", "asf"))  # which number packets in decoding order
-        yield films[0], each_second(timed(path, media, films[0], rate if has_times else None), rate)
+        yield films[0], each_second(lasting(timed(path, media, films[0], rate if has_times else None)), rate)
 
 
 def read_frames(path: Path) -> Iterator[Item]:
     with sampled(path) as (stream, frames):
-        yield from distinct((seconds, upright(frame, stream)) for seconds, frame in frames)
+        yield from distinct((seconds, upright(frame, stream)) for seconds, _, frame in frames)
 
 
 def read_motion(path: Path, side: int | None) -> Iterator[Item]:
     with sampled(path, MOTION_RATE) as (stream, frames):
-        yield from clips((seconds, upright(frame, stream, side)) for seconds, frame in frames)
+        yield from clips((seconds, upright(frame, stream, side)) for seconds, _, frame in frames)
 
 
 def frames_by_second(path: Path) -> Iterator[tuple[float, Image.Image | None]]:
-    """For every second, its first frame and that frame's time; or None, if the last is still on screen."""
+    """For every second, its first frame or else the one still on screen, with its time. None for a repeat."""
     with sampled(path) as (stream, frames):
-        due, shown, end = 0, 0.0, 0.0
-        for seconds, frame in frames:
-            if second_of(seconds) < due:  # the clock stepped back
-                continue
-            picture = upright(frame, stream)
-            for second in range(due, second_of(seconds) + 1):
-                is_new = second == (second_of(seconds) if due else 0)
-                shown = seconds if is_new else shown
-                yield shown, picture if is_new else None
-            due, end = second_of(seconds) + 1, seconds + float(frame.duration * (frame.time_base or 0))
-        yield from [(shown, None)] * (math.ceil(end - 0.5) - due)
+        due, last, given = 0, None, None
+
+        def showing(start: float, frame: Any) -> tuple[float, Image.Image | None]:
+            nonlocal due, given
+            is_new, due, given = frame is not given, due + 1, frame
+            return start, upright(frame, stream) if is_new else None
+
+        for start, end, frame in frames:
+            while due < second_of(start):  # a late first frame stands for the wait, too
+                yield showing(*(last or (start, frame)))
+            if due == second_of(start):
+                yield showing(start, frame)
+            last, ending = (start, frame), end
+        while last and due < ending - 0.5:
+            yield showing(*last)
 
 
 def upright(frame: Any, stream: Any, side: int | None = None) -> Image.Image:
@@ -145,19 +189,19 @@ def sound_by_seconds(path: Path) -> Iterator[Wave]:
     return (item.content for item in read_sound(path, at_pauses=False))
 
 
-def resampled(frames: Iterable[tuple[float, Any]]) -> Iterator[Wave]:
+def resampled(frames: Iterable[tuple[float, float, Any]]) -> Iterator[Wave]:
     """Mono sound from time zero, with silence where the stream has a gap."""
     resampler, shape, clock = None, None, 0.0
-    for seconds, frame in chain(frames, [(0.0, None)]):
+    for start, end, frame in chain(frames, [(0.0, 0.0, None)]):
         new_shape = frame and (frame.format.name, frame.layout.name, frame.sample_rate)
         if new_shape != shape:  # the start, the end, or a broadcast that changes its channels
             if resampler:
                 yield from (part.to_ndarray()[0] for part in resampler.resample(None))
             resampler, shape = av.AudioResampler("flt", "mono", SAMPLE_RATE), new_shape
         if frame and resampler:
-            if 0.25 < seconds - clock < 3600:
-                yield np.zeros(round((seconds - clock) * SAMPLE_RATE), np.float32)
-            clock = seconds + frame.samples / frame.sample_rate
+            gap, clock = round((start - clock) * SAMPLE_RATE), end
+            for done in range(0, gap * (gap > SAMPLE_RATE // 4), WINDOW):
+                yield np.zeros(min(WINDOW, gap - done), np.float32)
             frame.pts = None
             yield from (part.to_ndarray()[0] for part in resampler.resample(frame))
 

@@ -33,8 +33,8 @@ def items_in_memory(source: Any, moving: bool = False) -> Iterable[Item]:
     if source.ndim == 1:
         from polyvec.read.media import windows
 
-        full_scale = np.iinfo(source.dtype).max + 1 if source.dtype.kind == "i" else 1
-        return windows([(source / full_scale).astype(np.float32)])
+        full_scale = 2.0 ** (8 * source.itemsize - 1) if source.dtype.kind in "iu" else 1
+        return windows([(source / full_scale - (source.dtype.kind == "u")).astype(np.float32)])
     if source.ndim > 3 or source.ndim == 0 or (source.ndim == 3 and source.shape[2] not in (1, 3, 4)):
         raise UsageError(f"A picture is (height, width) or (height, width, 1, 3 or 4), not {source.shape}.")
     white = 65535 if source.dtype == np.uint16 else 1 if source.dtype.kind in "bf" else 255

@@ -45,7 +45,7 @@ def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
             for number, page in enumerate(ImageSequence.Iterator(picture), 1):
                 yield Item("picture", as_shown(page), page=number)
         elif several and picture.format in ANIMATED:
-            yield from distinct((at, as_shown(frame)) for at, frame in each_second(timed_frames(picture)))
+            yield from distinct((at, as_shown(frame)) for at, _, frame in each_second(timed_frames(picture)))
         else:
             if side and picture.format in ("JPEG", "MPO"):
                 picture.draft(None, (side * DRAFT_MARGIN, side * DRAFT_MARGIN))
@@ -57,16 +57,16 @@ def read_animation(path: Path) -> Iterator[Item]:
         if not (getattr(picture, "is_animated", False) and picture.format in ANIMATED):
             raise UnreadableFile(path, "it is a still picture, and the model measures motion", passing=True)
         yield from clips(
-            (at, as_shown(frame)) for at, frame in each_second(timed_frames(picture), MOTION_RATE)
+            (at, as_shown(frame)) for at, _, frame in each_second(timed_frames(picture), MOTION_RATE)
         )
 
 
-def timed_frames(animation: Image.Image) -> Iterator[tuple[float, Image.Image]]:
-    milliseconds = 0.0
+def timed_frames(animation: Image.Image) -> Iterator[tuple[float, float, Image.Image]]:
+    end = 0.0  # in milliseconds, which add up exactly
     for frame in ImageSequence.Iterator(animation):
         frame.load()
-        yield milliseconds / 1000, frame
-        milliseconds += frame.info.get("duration") or 100  # as browsers play it
+        start, end = end, end + (frame.info.get("duration") or 100)  # as browsers play it
+        yield start / 1000, end / 1000, frame
 
 
 def as_shown(picture: Image.Image) -> Image.Image:

@@ -1,7 +1,7 @@
 """Table rows as items: which columns are the text, which is the id, and which are fields."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,11 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, list | dict):
         return " ".join(map(as_text, cell.values() if isinstance(cell, dict) else cell))
     return "" if cell is None else str(cell).strip().replace("\r\n", "\n")
+
+
+def is_missing(value: Any) -> bool:
+    """None, or what NumPy and pandas have for a blank."""
+    return value is None or (not isinstance(value, Iterable) and str(value) in ("nan", "NaT", "<NA>"))
 
 
 def mean_words(table: Table) -> list[float]:

@@ -1,6 +1,7 @@
 """Vectors from arrays, .npy and .parquet files, in blocks of bounded size."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,9 @@ class VectorSource:
 
         self._data = pq.ParquetFile(path, pre_buffer=False)
         schema, self.rows = self._data.schema_arrow, self._data.metadata.num_rows
-        lists = [own.name for own in schema if "list" in str(own.type)]
+        lists = [
+            own.name for own in schema if re.match(r"\w*list<\w+: (half|float|double|u?int)", str(own.type))
+        ]
         if self.column is None and len(lists) != 1:
             raise UsageError(
                 f"give --vector-column, one of {', '.join(lists)}" if lists else "it has no vectors"
@@ -70,7 +73,8 @@ class VectorSource:
         elif hasattr(self._data, "shape"):
             yield from ((block, None) for block in blocks_of(as_matrix(self._data)))
         else:
-            for parts in batches(map(np.atleast_2d, self._data), np.size, NUMBERS_AT_ONCE):
+            copies = (np.array(part, ndmin=2) for part in self._data)  # a stream may reuse its buffer
+            for parts in batches(copies, np.size, NUMBERS_AT_ONCE):
                 if len({part.shape[1:] for part in parts}) > 1:
                     raise UsageError("The vectors differ in length.")
                 yield from ((block, None) for block in blocks_of(as_matrix(np.concatenate(parts))))

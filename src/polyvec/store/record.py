@@ -7,7 +7,7 @@ from typing import Any
 
 from polyvec.read.formats import TABLES, format_of
 
-READERS = 1  # raise this when a reader starts to give other items, and files are read again
+READERS = 2  # raise this when a reader starts to give other items, and files are read again
 
 
 @dataclass(slots=True)

@@ -26,12 +26,10 @@ def other_scripts(text: str) -> float:
 
 
 def languages_in(text: str) -> list[str]:
-    """The codes of the languages that make up a tenth of a text or more, the commonest first."""
+    """The codes of the languages that make up a twentieth of a text or more, the commonest first."""
     _, _, found = pycld2.detect(NOT_TEXT.sub(" ", text[: 3 * SAMPLE]), isPlainText=True, bestEffort=True)
     return [
-        iso_code(code)
-        for _, code, percent, _ in found
-        if percent >= 10 and code != "un" and code[:3] != "xx-"
+        iso_code(code) for _, code, percent, _ in found if percent >= 5 and code != "un" and code[:3] != "xx-"
     ]
 
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from polyvec.core.errors import NotTrained, UsageError
+from polyvec.core.progress import notice
 from polyvec.text.corpus import Corpus
 from polyvec.text.numbering import END
 from polyvec.text.phrases import ROUNDS, Phrases, find_phrases, join_phrases
@@ -66,12 +67,16 @@ class TextPipeline(Tokens):
     def transform(self, X: Any) -> list[list[Token]]:
         from polyvec.read.collection import Documents
 
-        with self.read(Documents(X)) as corpus:
+        with self.read(Documents(X, split="all")) as corpus:
             spellings, lists = np.array([*corpus.tokens, None], object), []
             for ids in corpus.blocks():
                 tokens, ends = spellings[ids].tolist(), np.flatnonzero(ids == END).tolist()
                 lists += [tokens[start + 1 : end] for start, end in zip([-1, *ends], ends, strict=False)]
         return lists
+
+    def fit_transform(self, X: Any, y: Any = None) -> list[list[Token]]:
+        texts = list(X) if isinstance(X, Iterator) else X
+        return self.fit(texts).transform(texts)
 
     def sentences(self, text: str) -> list[list[Token]]:
         """The tokens of each sentence."""
@@ -105,8 +110,14 @@ class TextPipeline(Tokens):
 
     def learn(self, corpus: Corpus) -> None:
         """Like `apply`, with each stage first learning from what reaches it."""
-        self.__dict__ = self.get_params()
+        self.forget()
         languages = self._named_language() or (languages_of(corpus) if self._needs_language else [])
+        if len(languages) > 1:
+            from polyvec.text.language import language_name
+
+            first, *_ = names = list(map(language_name, languages))
+            roots = f"; only {first} words find their roots" * (self.stem or self.lemmatize)
+            notice(f"The text is in {' and '.join(names)}{roots}.")
         is_wordless = self._needs_language and not languages and not words_of(corpus)
         self.lexicon_ = Lexicon() if is_wordless else self._look_up(languages)
         self._choose_words(corpus, remember=True)

@@ -1,7 +1,7 @@
 """Lists of words that say little about a text's subject."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from polyvec.read.files import reading
 from polyvec.read.text import read_text
 from polyvec.text.language import language_code, language_name
 
-# Our own list, since the English one of stopwords-iso has "computer", "research" and "world".
+# Function words only. The long lists of stopwords-iso also hold "computer", "war" and "work".
 ENGLISH = """
 a an the this that these those each every either neither some any no all both half few fewer several many
 much more most less least other others another such own same enough one two three i me my mine myself we us
@@ -30,6 +30,12 @@ meanwhile instead indeed else not yes very too also just only even still already
 often sometimes once now then here there rather quite almost perhaps maybe really well away ago mr mrs ms
 etc e.g i.e
 """
+# Each character is a token here, so a list of words would cut pieces out of other words.
+CHARACTERS = {
+    "zh": "的了是在和与也就都而及着或这那我你他她它们吗呢吧啊个被把這們嗎個與",
+    "ja": "".join(map(chr, range(0x3041, 0x3097))),
+}
+SHORT_LISTS = {"da", "de", "es", "fr", "it", "ko", "nl", "no", "pt", "ru", "sv", "tr"}  # NLTK's, in bm25s
 
 
 def stop_list(wanted: Any, languages: Sequence[str], as_scikit_learn: bool) -> set[str]:
@@ -50,7 +56,7 @@ def stop_list(wanted: Any, languages: Sequence[str], as_scikit_learn: bool) -> s
         return words
     if isinstance(wanted, str | os.PathLike):
         return read_stop_words(Path(wanted).expanduser())
-    if not isinstance(wanted, Iterable) or not all(isinstance(word, str) for word in wanted):
+    if not isinstance(wanted, Collection) or not all(isinstance(word, str) for word in wanted):
         raise UsageError(f"stop_words is {wanted!r:.60}; give auto, a language, a file or a list of words.")
     return set(wanted)
 
@@ -62,6 +68,12 @@ def words_of(code: str, as_scikit_learn: bool) -> set[str]:
         return set(ENGLISH_STOP_WORDS)
     if code == "en":
         return set(ENGLISH.split())
+    if code in CHARACTERS:
+        return set(CHARACTERS[code])
+    if code in SHORT_LISTS:
+        from bm25s import stopwords as lists
+
+        return set(getattr(lists, f"STOPWORDS_{language_name(code).upper()}"))
     from stopwordsiso import stopwords
 
     return stopwords(code)

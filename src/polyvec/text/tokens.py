@@ -76,6 +76,8 @@ class Tokens(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.strip_accents not in (True, False, None, "unicode"):
+            raise UsageError(f"strip_accents is {self.strip_accents!r}; it is either on or off.")
         if self.stem and self.lemmatize:
             raise UsageError("Choose stem or lemmatize, not both.")
         if self.phrases and self.subwords != "none":

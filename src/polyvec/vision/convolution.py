@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from polyvec.core.errors import UsageError
-from polyvec.vision.pixels import NATIVE, as_pixels, check_counts, floats, like, native
+from polyvec.vision.pixels import MOST_CHANNELS, NATIVE, as_pixels, check_counts, floats, like, native
 
 Border: TypeAlias = Literal["zeros", "reflect", "edge", "wrap"]
 
@@ -38,16 +38,19 @@ def convolve(
     >>> convolve([1, 2, 3], [1, -1], padding="valid")
     array([1., 1.])
     """
-    weights, values = np.asarray(kernel), np.asarray(array)
+    try:
+        weights, values = np.asarray(kernel), np.asarray(array)
+        down, across = stride if isinstance(stride, tuple | list) else (stride, stride)
+    except ValueError as error:
+        raise UsageError("Rows must have equal lengths, and a stride is one number or two.") from error
     if weights.dtype.kind not in "buif" or weights.ndim not in (1, 2) or not weights.size:
         raise UsageError(f"A kernel is a row or a matrix of real numbers, not {kernel!r:.60}.")
-    if weights.ndim == 1 and values.ndim not in (1, 2):
+    if weights.ndim == 1 and (values.ndim not in (1, 2) or values.shape[1:] > (MOST_CHANNELS,)):
         raise UsageError(
             "A 1-D kernel takes (samples,) or (samples, channels). For a picture, give [kernel]."
         )
     values = floats(as_pixels(array if weights.ndim == 2 else values[:, None]))
     weights = weights.reshape(len(weights), -1).astype(values.dtype)
-    down, across = stride if isinstance(stride, tuple | list) else (stride, stride)
     check_counts(stride=down)
     check_counts(stride=across)
     if border not in PAD_MODES:
@@ -87,14 +90,17 @@ def margin(padding: Any, size: int, flip: bool) -> tuple[int, int]:
 
 def box_blur(picture: Any, size: int = 3) -> np.ndarray:
     """The mean of each square of `size` pixels a side."""
-    if is_ready(picture) and type(size) is int and 0 < size <= 15:
+    if is_ready(picture) and type(size) is int and 0 < size <= 15 and picture.itemsize < 4:
         return cv2.blur(picture, (size, size), None, (-1, -1), REFLECT)
     array = as_pixels(picture)
     check_counts(size=size)
     if size > MOST_BOX:
         raise UsageError(f"size is {size:,}; it can be at most {MOST_BOX:,}.")
     summable = array if array.dtype == np.uint8 else floats(array)
-    return like(cv2.blur(summable, (size, size), borderType=REFLECT), array)
+    if array.dtype.kind == "f" and (size <= 5 or not np.isfinite(array).all()):
+        even = np.full(size, 1 / size)  # running sums would carry a NaN across the picture
+        return like(cv2.sepFilter2D(summable, -1, even, even, borderType=REFLECT), array)
+    return like(cv2.blur(summable, (int(size),) * 2, borderType=REFLECT), array)
 
 
 def is_ready(picture: Any) -> bool:
@@ -116,6 +122,7 @@ def shift(picture: Any, right: int = 0, down: int = 0) -> np.ndarray:
     def landing(step: int, size: int) -> slice:
         return slice(max(step, 0), max(size + step, 0))
 
+    right, down = int(right), int(down)
     moved, (height, width) = np.zeros_like(array), array.shape[:2]
     moved[landing(down, height), landing(right, width)] = array[
         landing(-down, height), landing(-right, width)
@@ -131,15 +138,15 @@ def gain(picture: Any, factor: float, bias: float = 0.0) -> np.ndarray:
         return like(
             cv2.LUT(array, like(np.arange(256.0)[None] * factor + bias, np.zeros((1, 1), np.uint8))), array
         )
-    return like(floats(array) * factor + bias, array)
+    return like(floats(array) * float(factor) + float(bias), array)
 
 
 def sharpen(picture: Any, amount: float = 1.0) -> np.ndarray:
     """Add `amount` times the picture's difference from its 3 by 3 box blur."""
     array = as_pixels(picture)
     check_finite(amount=amount)
-    kernel = np.full((3, 3), -amount / 9)
-    kernel[1, 1] += 1 + amount
+    kernel = np.full((3, 3), -float(amount) / 9)
+    kernel[1, 1] += 1 + float(amount)
     return like(cv2.filter2D(native(array), -1, kernel, borderType=REFLECT), array)
 
 
@@ -183,6 +190,7 @@ def pool(
         raise UsageError(f"mode is {mode!r}; choose max or mean.")
     if size > min(array.shape[:2]):
         raise UsageError(f"size is {size}, and the picture only {array.shape[1]} by {array.shape[0]} pixels.")
+    size, stride = int(size), int(stride)
     combine: Any = np.maximum if mode == "max" else np.add
     result = array
     for _ in range(2):  # down the rows, and then down the columns

@@ -1,7 +1,9 @@
 """The work behind `polyvec filter`: from picture files, through a filter, to picture files or arrays."""
 
 import math
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -15,15 +17,17 @@ from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import chain_reads
 from polyvec.core.progress import Progress, notice
 from polyvec.core.saving import replacing
-from polyvec.read.files import read_file
+from polyvec.read.files import MODALITIES, modalities_in, reading
 from polyvec.read.formats import kind_of
+from polyvec.read.pictures import opened
 from polyvec.read.walk import walk
 from polyvec.vision.convolution import sobel, sobel_orientation
 from polyvec.vision.flow import draw_flow
-from polyvec.vision.pixels import grey, like
+from polyvec.vision.pixels import as_pixels, grey, like
 
 Step: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
+MANY_NUMBERS = 2**23
 FORMS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".npy")
 
 
@@ -36,15 +40,25 @@ class Filtered:
 def filter_files(
     source: Path, output: Path, apply: Step, draw: Step | None, progress: Progress, *others: Path
 ) -> Filtered:
-    """A .npy gets the numbers from `apply`, and a picture what `draw` makes of them. A folder gives PNGs."""
+    """A .npy gets the numbers from `apply`, and a picture gets them through `draw`, if there is one."""
     if not source.exists():
         raise PolyvecError(f"There is no file or folder {source}.")
     if any(output.exists() and path.exists() and output.samefile(path) for path in (source, *others)):
         raise PolyvecError(f"{output} is the input. Choose another name for the output.")
+    large = threading.Lock()  # a filter may need a gigabyte for one photo, and then uses every core anyway
+
+    def result_for(path: Path, exact: bool) -> np.ndarray:
+        pixels = read_pixels(path)
+        with large if pixels.size > MANY_NUMBERS else nullcontext():
+            result = apply(pixels)
+            if exact or draw:
+                return draw(result) if draw and not exact else result
+            return result if result.dtype.kind != "f" else like(result, pixels)
+
     if not source.is_dir():
         if output.suffix.lower() not in FORMS:
             raise UsageError(f"The output's name must end in one of {', '.join(FORMS)}.")
-        write(output, apply(read_pixels(source)), draw)
+        write(output, result_for(source, output.suffix.lower() == ".npy"))
         return Filtered(1)
     if output.is_file() or output.suffix.lower() in FORMS or output.resolve() in source.resolve().parents:
         raise UsageError(
@@ -58,10 +72,10 @@ def filter_files(
 
     def one(path: Path) -> list[tuple[Path, str | None]]:
         try:
-            result = apply(read_pixels(path))
+            result = result_for(path, exact=False)
         except (UnreadableFile, UsageError) as error:
             return [(path, getattr(error, "cause", str(error).rstrip(".")))]
-        write(output / f"{path.relative_to(source)}.png", result, draw)
+        write(output / f"{path.relative_to(source)}.png", result)
         return [(path, None)]
 
     for number, (path, cause) in enumerate(chain_reads(paths, one, in_pool=bool, threads=usable_cores()), 1):
@@ -75,22 +89,34 @@ def filter_files(
 
 
 def read_pixels(path: Path) -> np.ndarray:
-    """RGB as a viewer shows it, or one channel if that is all grey."""
-    if path.exists() and kind_of(path) not in ("image", None):
+    """RGB as a viewer shows it, or one channel if that is all grey. Deep grey keeps its numbers."""
+    modalities_in(path, MODALITIES["video"] + MODALITIES["text"])
+    if kind_of(path) != "image":
         raise UnreadableFile(path, f"it is {kind_of(path)}, not a picture")
-    items = read_file(path, {"picture"})
-    pixels = np.asarray(next(items).content)
-    if next(items, None):
-        notice(f"{path} has several pages or frames; filtering the first.")
-    is_grey = all((part[..., 1:] == part[..., :1]).all() for part in (pixels[::16, ::16], pixels))
-    return np.ascontiguousarray(pixels[..., 0]) if is_grey else pixels
+    with reading(path), opened(path) as picture:
+        if getattr(picture, "is_animated", False) and picture.format != "MPO":
+            notice(f"{path} has several pages or frames; filtering one.")
+        if picture.has_transparency_data and picture.convert("RGBA").getchannel("A").getextrema() != (
+            255,
+            255,
+        ):
+            notice(f"{path} has transparent parts, which become white.")
+        pixels = as_pixels(picture)
+    if pixels.ndim == 3 and all(
+        (part[..., 1:] == part[..., :1]).all() for part in (pixels[::16, ::16], pixels)
+    ):
+        return np.ascontiguousarray(pixels[..., 0])
+    return pixels
 
 
-def write(path: Path, result: np.ndarray, draw: Step | None) -> None:
+def write(path: Path, pixels: np.ndarray) -> None:
+    form = path.suffix.lower()
     with replacing(path) as scratch, scratch.open("wb") as file:
-        if path.suffix.lower() == ".npy":
-            return np.save(file, result)
-        pixels = draw(result) if draw else result
+        if form == ".npy":
+            return np.save(file, pixels)
+        if pixels.dtype != np.uint8 and "tif" not in form and (form, pixels.dtype) != (".png", np.uint16):
+            notice(f"Stretched {path} to 8 bits; a .tif keeps the numbers.")
+            pixels = stretched(pixels.astype(np.float32))
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
         is_written, content = cv2.imencode(path.suffix, pixels)  # its PNG is many times faster than Pillow's
         if not is_written:
@@ -98,14 +124,11 @@ def write(path: Path, result: np.ndarray, draw: Step | None) -> None:
         file.write(content.data)
 
 
-def clipped(values: np.ndarray) -> np.ndarray:
-    return like(values, np.zeros((1, 1, *values.shape[2:]), np.uint8))
-
-
 def stretched(values: np.ndarray) -> np.ndarray:
     """The largest size is white. With negative values, zero is mid-grey."""
     factor = 255 / float(max(values.max(), -values.min()) or 1)
-    return clipped(values * factor if values.min() >= 0 else values * (factor / 2) + 127.5)
+    scaled = values * factor if values.min() >= 0 else values * (factor / 2) + 127.5
+    return np.rint(scaled).astype(np.uint8)
 
 
 def edges(pixels: np.ndarray, with_orientation: bool) -> np.ndarray:

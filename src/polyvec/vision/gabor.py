@@ -16,6 +16,7 @@ from polyvec.core.parallel import in_threads
 from polyvec.vision.pixels import as_pixels, check_counts, grey
 
 DEVIATIONS = 3  # of the envelope, on each side
+MOST_FILTERS = 256
 WIDEST = 700  # pixels of deviation
 PIXELS_FOR_THREADS = 2**16
 
@@ -41,6 +42,8 @@ def gabor_bank(
         raise UsageError("Frequencies lie above 0 and up to 0.5 cycles a pixel, and the bandwidth up to 10.")
     if deviation_of(min(frequencies), bandwidth) > WIDEST:
         raise UsageError("These filters would be thousands of pixels wide. Raise the frequency or bandwidth.")
+    if len(frequencies) * orientations > MOST_FILTERS:
+        raise UsageError(f"A bank has at most {MOST_FILTERS} filters.")
     bank = np.empty((len(frequencies), orientations, *image.shape), np.complex64)
 
     def respond(job: tuple[int, int]) -> None:

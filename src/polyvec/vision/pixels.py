@@ -15,10 +15,15 @@ LUMA = np.array([[0.299, 0.587, 0.114]])
 
 def as_pixels(picture: Any) -> np.ndarray:
     if hasattr(picture, "getbands"):  # a PIL picture, whose raw numbers may be places in a palette
+        from PIL.ImageOps import exif_transpose
+
         from polyvec.read.pictures import as_shown
 
-        picture = picture if picture.mode in ("L", "I", "I;16", "F") else as_shown(picture)
+        is_grey = picture.mode[0] in "IF" or (picture.mode == "L" and not picture.has_transparency_data)
+        picture = exif_transpose(picture) if is_grey else as_shown(picture)
     array = np.asarray(picture)
+    if not array.dtype.isnative or (array.dtype.kind == "f" and array.itemsize > 8):
+        array = array.astype(f"{array.dtype.kind}{min(array.itemsize, 8)}")
     if array.dtype.kind not in "buif":
         raise UsageError(f"A picture is an array of real numbers or a PIL picture, not {picture!r:.60}.")
     if not array.size or array.ndim not in (2, 3) or array.shape[2:] > (MOST_CHANNELS,):

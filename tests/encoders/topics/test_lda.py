@@ -153,3 +153,16 @@ def test_counts_and_topics_need_neither_pytorch_nor_scikit_learn():
         "polyvec.LDA(iterations=10).fit(['red hat']); assert not {'torch', 'sklearn'} & {*sys.modules}"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_much_repeated_answer_is_never_held_out():
+    for answer in ("price", "staff", "noise", "wifi"):
+        model = LDA(topics=5, iterations=40, held_out=0.5).fit([*LINES, *[answer] * 150])
+        assert answer in [words[0][0] for words in model.topic_words(1)]
+
+
+def test_numpy_values_describe_documents():
+    days = np.array(["2026-01-05", "NaT"], "datetime64[ns]")
+    model = LDA(iterations=5).fit(["red", None], ids=np.arange(2), dates=days, groups=np.array([1.5, np.nan]))
+    assert (model.document_ids_, model.document_dates_) == (["0", "1"], ["2026-01-05", ""])
+    assert model.document_groups_ == ["1.5", ""]

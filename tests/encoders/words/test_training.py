@@ -191,7 +191,7 @@ def test_baskets_of_integer_items():
         ([["a"], ["b"]] * 9, "nothing to learn"),
         ([[1.5, 2.5]] * 9, "string or an integer"),
         ([[["a"]]], "string or an integer"),
-        (["a b", None], "not None"),
+        (["a b", 1.5], "not 1.5"),
     ],
 )
 def test_a_wrong_corpus_is_explained(corpus, message):

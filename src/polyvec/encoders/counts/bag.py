@@ -43,7 +43,9 @@ class BagOfWords(BagOfWordsSettings, TermModel):
     def _fit(self, data: Any, columns: dict[str, Any]) -> Iterator[Rows]:
         new = type(self)(**self.get_params())
         documents = Documents(data, DocumentColumns().set_params(**columns))
-        parts = new._learn_terms(documents, lengths=self.ngram_range, binary=self.binary)[::-1]
+        parts = new._learn_terms(data, documents, documents, lengths=self.ngram_range, binary=self.binary)[
+            ::-1
+        ]
         self._become(new)
         return (parts.pop() for _ in range(len(parts)))
 
@@ -53,7 +55,7 @@ class BagOfWords(BagOfWordsSettings, TermModel):
 
     def encode(self, inputs: Iterable[Any]) -> Any:
         """A row for each text, list of tokens or file; an empty row for one with no known term."""
-        return self._matrix(self._count(Documents(inputs, split="all")))
+        return self._matrix(self._count(self._documents(inputs, {})))
 
     def encode_texts(self, texts: Sequence[Any]) -> np.ndarray:
         return self.encode(texts).toarray()
@@ -81,7 +83,7 @@ class BagOfWords(BagOfWordsSettings, TermModel):
     def rank(self, inputs: Iterable[Any], k: int) -> Iterator[list[tuple[Token, float]]]:
         """`top_terms` for each input."""
         check_k(k)
-        for part in map(self._weigh, self._count(Documents(inputs))):
+        for part in map(self._weigh, self._count(self._documents(inputs, {}))):
             for start, end in zip(part.starts[:-1], part.starts[1:], strict=True):
                 top = start + np.argsort(-part.values[start:end], kind="stable")[:k]
                 yield list(zip(self._terms.names(part.columns[top]), part.values[top].tolist(), strict=True))
@@ -93,7 +95,7 @@ class BagOfWords(BagOfWordsSettings, TermModel):
         labels = {"term": self._terms.names(), "documents": self.document_counts_.tolist()}
         weights = [self.idf_] if hasattr(self, "idf_") else []
         numbers = np.array(weights, np.float32).reshape(-1, self.dim).T
-        write_table(Path(path).expanduser(), labels, ["idf"] * len(weights), numbers)
+        write_table(self._output(path), labels, ["idf"] * len(weights), numbers)
         return self.dim
 
 

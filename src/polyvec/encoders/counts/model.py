@@ -12,6 +12,8 @@ from polyvec.encoders.counts.rows import Rows
 from polyvec.encoders.counts.settings import Limits
 from polyvec.encoders.counts.terms import Terms
 from polyvec.encoders.trained import TextModel
+from polyvec.read.collection import Documents
+from polyvec.read.columns import DocumentColumns
 from polyvec.text.corpus import Corpus
 from polyvec.text.tokens import Token
 
@@ -28,7 +30,7 @@ class TermModel(Limits, TextModel):
 
     @cached_property
     def _terms(self) -> Terms:
-        return Terms(self.words_, self.grams_)
+        return Terms(self.words_, self.grams_, self.normalize)
 
     @cached_property
     def vocabulary_(self) -> dict[Token, int]:
@@ -41,13 +43,26 @@ class TermModel(Limits, TextModel):
     def _limits(self, documents: int) -> Limits:
         return self
 
-    def _learn_terms(self, texts: Iterable[Any], **options: Any) -> list[Rows]:
+    def _documents(self, data: Any, columns: dict[str, Any], split: str = "all") -> Documents:
+        return Documents(data, DocumentColumns().set_params(**columns).after(self.columns_), split=split)
+
+    def transform(self, X: Any, **columns: Any) -> Any:
+        """`encode`, with the column options of `fit`. By default they are those that training used."""
+        return self.encode(self._documents(X, columns))
+
+    def _learn_terms(
+        self, data: Any, documents: Documents, texts: Iterable[Any], **options: Any
+    ) -> list[Rows]:
+        if getattr(data, "ndim", 1) == 2 and data.dtype.kind in "iuf":
+            raise UsageError("Give the texts or lists of their tokens, not a matrix of counts.")
         self.pipeline_.check()
         with closing(Corpus(self.pipeline_)) as corpus:
             corpus.add_sequences(texts)
             self.pipeline_.learn(corpus)
             limits = self._limits(corpus.sequences)
             terms, parts, self.document_counts_ = Terms.learn(corpus, limits, **options)
+        self.columns_ = documents.chosen
+        self._note_source(data)
         self.words_, self.grams_ = terms.words, terms.grams
         self.documents_, self.tokens_ = corpus.sequences, corpus.size - corpus.sequences
         return parts

@@ -1,6 +1,6 @@
 """A vocabulary of words and n-grams: choosing it, and counting its terms in documents."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
@@ -25,6 +25,7 @@ class Terms:
 
     words: list[Token]
     grams: np.ndarray  # (terms, most words): places in `words`, then -1
+    normalize: Callable[[str], str] = str  # so that "cat" in a text finds "Cat" from a list of tokens
 
     @classmethod
     def learn(
@@ -86,7 +87,10 @@ class Terms:
 
     @cached_property
     def _places(self) -> dict[Token, int]:
-        return dict(zip(self.words, range(len(self.words)), strict=True))
+        places = dict(zip(self.words, range(len(self.words)), strict=True))
+        if (joined := "\n".join(map(str, self.words))) != self.normalize(joined):
+            return {self.normalize(str(word)): place for word, place in places.items()} | places
+        return places
 
     @cached_property
     def _tree(self) -> tuple[Any, np.ndarray]:

@@ -9,7 +9,8 @@ import numpy as np
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import Progress
 from polyvec.core.saving import write_npy
-from polyvec.encoders.embed.result import CODES, Embedded
+from polyvec.encoders.compressor import CODES
+from polyvec.encoders.embed.result import Embedded
 from polyvec.read.vectors import VectorSource
 
 
@@ -22,7 +23,11 @@ def convert(
         raise UsageError("The rows of a .npy have no names. Write them to a .npy.")
     if not vectors.rows:
         raise PolyvecError(f"There is nothing in {source}.")
-    made_by = vectors.model and vectors.model.removesuffix(CODES * inverse)
+    made_by = vectors.model and vectors.model.removesuffix(compressor.mark * inverse)
+    if inverse and CODES in (made_by or ""):
+        raise PolyvecError(
+            f"The codes in {source} are another compressor's. Only that one can turn them back."
+        )
     compressor.check_takes(len(compressor.mean_), made_by)
     result = Embedded("compressor", vectors.rows, dim=compressor.components_.shape[inverse])
     kind = np.float32 if inverse else np.uint8
@@ -48,7 +53,7 @@ def convert(
         starts = pa.array(np.append(0, present.cumsum()) * result.dim, pa.int32())
         changed = pa.ListArray.from_arrays(starts, block.ravel(), mask=pa.array(~present))
         notes = (batch.schema.metadata or {}) | (
-            {str(vectors.column).encode(): made_by + CODES * (not inverse)} if made_by else {}
+            {str(vectors.column).encode(): made_by + compressor.mark * (not inverse)} if made_by else {}
         )
         place = batch.schema.get_field_index(vectors.column)
         return pa.table(batch).set_column(place, vectors.column, changed).replace_schema_metadata(notes)

@@ -11,7 +11,7 @@ from polyvec.core.parallel import batches
 from polyvec.core.progress import Progress
 from polyvec.core.saving import replacing, write_npy
 from polyvec.encoders.base import or_raise
-from polyvec.encoders.embed.result import CODES, Embedded
+from polyvec.encoders.embed.result import Embedded
 from polyvec.read.files import MODALITIES, modalities_in
 from polyvec.read.inputs import Inputs
 from polyvec.read.text import well_formed
@@ -37,7 +37,7 @@ def embed_inputs(
             yield vector
 
     if form == ".parquet":
-        write_parquet(output, inputs, vectors(), result, bool(compressor))
+        write_parquet(output, inputs, vectors(), result, compressor)
         return result
     try:
         for path in inputs.values:  # what can be known before the slow work
@@ -68,7 +68,11 @@ def compressed(vectors: Iterable[Any], compressor: Any) -> Iterator[Any]:
 
 
 def write_parquet(
-    output: Path, inputs: Inputs, vectors: Iterable[Vector | UnreadableFile], result: Embedded, as_codes: bool
+    output: Path,
+    inputs: Inputs,
+    vectors: Iterable[Vector | UnreadableFile],
+    result: Embedded,
+    compressor: Any,
 ) -> None:
     import pyarrow as pa
 
@@ -85,5 +89,5 @@ def write_parquet(
         result.check_any()
 
     columns = {"id": pa.string()} if inputs.ids else {}
-    columns |= {"input": pa.string(), "vector": vector_type(as_codes), "error": pa.string()}
-    write_rows(output, columns, {"vector": result.model + CODES * as_codes}, rows())
+    columns |= {"input": pa.string(), "vector": vector_type(compressor), "error": pa.string()}
+    write_rows(output, columns, {"vector": result.model + getattr(compressor, "mark", "")}, rows())

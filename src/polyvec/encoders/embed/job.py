@@ -59,6 +59,9 @@ def embed(
             "--inverse and --vector-column are for a file of vectors, with a compressor as --model."
         )
 
+    if compressor and source.suffix.lower() in (".npy", ".parquet") and not (model or columns.text_column):
+        raise UsageError("To compress a file of vectors, give the compressor as --model. Else name a model.")
+    columns = columns.after(getattr(encoder, "columns_", {}))
     inputs = read_inputs(source, columns, prefer_files=encoder is not None and encoder.takes != {"text"})
     files = [value for value in inputs.values if isinstance(value, Path)]
     check_not_input(output, files)

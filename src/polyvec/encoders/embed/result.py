@@ -4,8 +4,6 @@ from dataclasses import dataclass, field
 
 from polyvec.core.errors import PolyvecError
 
-CODES = " (compressed)"  # follows the model's name in a Parquet file's notes
-
 
 @dataclass
 class Embedded:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import Progress
 from polyvec.encoders.embed.parquet import vector_type, write_rows
-from polyvec.encoders.embed.result import CODES, Embedded
+from polyvec.encoders.embed.result import Embedded
 from polyvec.encoders.video import VideoFeatures
 from polyvec.read.inputs import Inputs
 from polyvec.read.text import well_formed
@@ -57,7 +57,7 @@ def embed_videos(
     models = {
         column: features.source_of(name)
         + f" ({column})" * (not by_frame)
-        + CODES * bool(sides[name].compressor)
+        + getattr(sides[name].compressor, "mark", "")
         for column, name in sources.items()
     }
     write_rows(output, columns | {"error": pa.string()}, models, rows())

@@ -42,9 +42,11 @@ class Mel(Formula):
 
     def encode_sounds(self, waves: Sequence[Wave]) -> Matrix:
         def describe(wave: Wave) -> np.ndarray:
-            frames = self.frames(wave / np.maximum(np.abs(wave).max(), np.float32(1e-6)))
+            if not (loudest := np.abs(wave).max()):
+                return np.zeros(self.dim)
+            frames = self.frames(wave / loudest)
             change = np.abs(np.diff(frames, axis=0)).sum(0) / max(1, len(frames) - 1)
-            return np.concatenate([self._level_free(frames.mean(0)), frames.std(0), change]).round(3)
+            return np.concatenate([self._level_free(frames.mean(0)), frames.std(0), change])
 
         return unit(np.array(in_threads(describe, waves), np.float32))
 

@@ -1,5 +1,6 @@
 """Latent Dirichlet allocation (Blei, Ng and Jordan, 2003)."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
@@ -20,9 +21,9 @@ from polyvec.encoders.topics.scores import TOP_WORDS, coherences, perplexity
 from polyvec.encoders.topics.settings import LDASettings
 from polyvec.encoders.topics.training import Training, most_coherent
 from polyvec.read.collection import Documents
-from polyvec.read.columns import DocumentColumns, TopicColumns
+from polyvec.read.columns import TopicColumns
 from polyvec.read.dates import read_dates
-from polyvec.read.rows import as_text
+from polyvec.read.rows import as_text, is_missing
 from polyvec.text.tokens import Token
 
 OPENING = 300  # characters
@@ -78,12 +79,15 @@ class LDA(LDASettings, TermModel):
         documents = Documents(X, table, filter(None, (table.date_column, table.group_by)))
         openings: list[str] = []
         counts = Rows.stack(
-            new._learn_terms(noting_openings(documents, openings) if self.excerpts else documents)
+            new._learn_terms(
+                X, documents, noting_openings(documents, openings) if self.excerpts else documents
+            )
         )
         new._describe_documents(
             documents.ids if ids is None else ids,
             documents.fields.get(table.date_column or "", dates),
             documents.fields.get(table.group_by or "", groups),
+            table.date_order,
         )
         began = time.perf_counter()
         new._learn_topics(Training(counts, len(new.words_), self, progress))
@@ -102,15 +106,17 @@ class LDA(LDASettings, TermModel):
         limits.min_df = min(5, 1 + documents // 200) if self.min_df is None else self.min_df
         return limits
 
-    def _describe_documents(self, ids: Any, dates: Any, groups: Any) -> None:
+    def _describe_documents(self, ids: Any, dates: Any, groups: Any, order: str | None) -> None:
         def lined_up(values: Any, name: str) -> Any:
-            texts = None if values is None else [as_text(value) * (value == value) for value in values]  # NaN
+            texts = (
+                None if values is None else ["" if is_missing(value) else as_text(value) for value in values]
+            )
             if texts is not None and len(texts) != self.documents_:
                 raise UsageError(f"There are {len(texts):,} {name} for {count(self.documents_, 'document')}.")
             return texts
 
         self.document_ids_ = lined_up(range(1, self.documents_ + 1) if ids is None else ids, "ids")
-        self.document_dates_ = None if dates is None else read_dates(lined_up(dates, "dates"))
+        self.document_dates_ = None if dates is None else read_dates(lined_up(dates, "dates"), order)
         self.document_groups_ = groups if groups is None else one_spelling(lined_up(groups, "groups"))
 
     def _learn_topics(self, training: Training) -> None:
@@ -147,7 +153,7 @@ class LDA(LDASettings, TermModel):
         return infer(counts, self.word_chances_, self.alpha_, self.threads or usable_cores())
 
     def encode(self, inputs: Iterable[Any]) -> Matrix:
-        return self.encode_texts(Documents(inputs, split="all"))
+        return self.encode_texts(self._documents(inputs, {}))
 
     def encode_texts(self, texts: Iterable[Any]) -> Matrix:
         return self._infer(Rows.stack(list(self._count(texts))))
@@ -160,7 +166,7 @@ class LDA(LDASettings, TermModel):
     def rank(self, inputs: Iterable[Any], k: int) -> Iterator[list[tuple[Token, float]]]:
         """Each input's strongest topics, numbered from 1; none for an input with no known word."""
         check_k(k)
-        for shares in self.encode_queries(Documents(inputs)):
+        for shares in self.encode_queries(self._documents(inputs, {})):
             yield [(topic + 1, float(shares[topic])) for topic in best(shares, k).tolist() if shares[topic]]
 
     def topic_words(self, k: int = 10, relevance: float = 1.0) -> list[list[tuple[Token, float]]]:
@@ -178,7 +184,7 @@ class LDA(LDASettings, TermModel):
 
     def evaluate(self, X: Any, **columns: Any) -> dict[str, Any]:
         """Perplexity and mean NPMI coherence on other documents, given as to `fit`."""
-        terms, documents = self._terms, Documents(X, DocumentColumns().set_params(**columns), split="test")
+        terms, documents = self._terms, self._documents(X, columns, "test")
         with self.pipeline_.read(documents) as corpus:
             counts = Rows.stack(list(terms.count(corpus)))
         if not (known := int(counts.values.sum(dtype=float))):
@@ -192,6 +198,10 @@ class LDA(LDASettings, TermModel):
                 coherences(counts, len(self.words_), best(self.components_, TOP_WORDS)).mean()
             ),
         }
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-probability of a held-out token, for scikit-learn's searches."""
+        return -math.log(self.evaluate(X)["perplexity"] or len(self.words_))
 
     def summary(self) -> dict[str, Any]:
         scores = {"coherence": float(self.coherences_.mean()), "perplexity": self.perplexity_}
@@ -210,7 +220,7 @@ class LDA(LDASettings, TermModel):
 
     def export(self, path: str | Path) -> int:
         """Write each word's chance in each topic as .csv, .parquet or .npy, and count the rows."""
-        return self._export(Path(path).expanduser(), {"word": self.words_}, self.word_chances_)
+        return self._export(self._output(path), {"word": self.words_}, self.word_chances_)
 
     def export_documents(self, path: str | Path) -> int:
         """Like `export`, for each training document's share of each topic."""
@@ -225,7 +235,7 @@ class LDA(LDASettings, TermModel):
             ],
         }
         given = {name: values for name, values in columns.items() if values is not None}
-        return self._export(Path(path).expanduser(), given, self.document_topics_)
+        return self._export(self._output(path), given, self.document_topics_)
 
     def _export(self, path: Path, columns: dict[str, Any], numbers: Matrix) -> int:
         from polyvec.core.sheets import write_table

@@ -130,10 +130,12 @@ def most_coherent(runs: list[dict[str, Any]]) -> int:
 
 
 def held_out(counts: Rows, share: float) -> np.ndarray:
-    """Chosen by a hash of the words, so that copies of a document fall on one side."""
-    if counts.height < FEWEST_TO_HOLD_OUT:
-        return np.zeros(counts.height, bool)
-    codes = np.random.default_rng(0).integers(0, 2**24, counts.columns.max() + 1).astype(np.float32)
-    hashes = counts.sums(codes[counts.columns]) % 2**24 / 2**24
-    chosen = (hashes < min(share, MOST_HELD_OUT / counts.height)) & (counts.sizes > 0)
-    return chosen & (2 * counts.sizes[chosen].sum() < len(counts.values))  # unless most are copies of them
+    """Only documents that have no copy: a copy would leak, and many would take a whole topic along."""
+    chosen = np.zeros(counts.height, bool)
+    if counts.height >= FEWEST_TO_HOLD_OUT:
+        random = np.random.default_rng(0)
+        hashes = counts.sums(random.random(counts.columns.max() + 1)[counts.columns])
+        _, rows, copies = np.unique(hashes, return_index=True, return_counts=True)
+        single = random.permutation(rows[(copies == 1) & (counts.sizes[rows] > 0)])
+        chosen[single[: min(int(share * len(single)), MOST_HELD_OUT)]] = True
+    return chosen

@@ -80,4 +80,4 @@ class Doc2Vec(Doc2VecSettings, WordModel):
         """Like `export`, for the training documents' vectors."""
         from polyvec.encoders.words.writing import write_vectors
 
-        return write_vectors(Path(path).expanduser(), self.document_ids_, self.document_vectors_, "id")
+        return write_vectors(self._output(path), self.document_ids_, self.document_vectors_, "id")

@@ -82,6 +82,7 @@ class WordModel(Learning, WordVectors):
         new.training_seconds_ = time.perf_counter() - began
         new.losses_ = (earlier.losses_ if earlier else []) + losses
         new._finish(network.parameters())
+        new._note_source(data)
         self._become(new)
         if save_to:
             self.save(save_to)
@@ -162,7 +163,7 @@ class WordModel(Learning, WordVectors):
         """Write the words' vectors as .vec, .txt, .bin (word2vec's), .npy or .parquet, and count them."""
         from polyvec.encoders.words.writing import write_vectors
 
-        return write_vectors(Path(path).expanduser(), self.vocabulary_, self.word_vectors(), "word")
+        return write_vectors(self._output(path), self.vocabulary_, self.word_vectors(), "word")
 
     def evaluate(self, path: str | Path) -> dict[str, Any]:
         """Score the vectors on a file of analogies (a b c d) or of rated pairs (a b score)."""

@@ -114,3 +114,35 @@ def topic_purity(model):
     return np.mean(
         [other in topic for topic in TOPICS for word in topic for other, _ in model.similar(word, k=7)]
     )
+
+
+def labelled_texts(count=200, seed=0):
+    texts = topic_texts(count, seed)
+    return texts, [text[:5] for text in texts]
+
+
+def marked_pictures(count=120, seed=0, size=24):
+    """Noise with a bright square at the top left or the bottom right."""
+    rng, half = np.random.default_rng(seed), size // 2
+    pictures, labels = rng.integers(0, 90, (count, size, size, 3), np.uint8), ["top", "bottom"] * (count // 2)
+    for picture, label in zip(pictures, labels, strict=True):
+        down, across = rng.integers(1, half // 2, 2) + half * (label == "bottom")
+        picture[down : down + half // 2, across : across + half // 2] = 255
+    return list(pictures), labels
+
+
+def write_motion(path, moves, seed=0):
+    """A square that goes "right" or "down" for a second for each move."""
+    rng, frames = np.random.default_rng(seed), []
+    patch, place = (
+        rng.integers(120, 256, (4, 4, 3), np.uint8).repeat(4, 0).repeat(4, 1),
+        rng.integers(0, 8, 2),
+    )
+    for move in moves:
+        for _ in range(10):
+            frame = np.zeros((64, 64, 3), np.uint8)
+            frame[place[0] : place[0] + 16, place[1] : place[1] + 16] = patch
+            frames.append((len(frames) / 10, Image.fromarray(frame)))
+            place = np.add(place, [2 * (move == "down"), 2 * (move == "right")]) % 48
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return write_media(path, frames)

@@ -9,30 +9,46 @@ if TYPE_CHECKING:
     from polyvec.encoders.compressor import Compressor
     from polyvec.encoders.counts.bag import BagOfWords, TfIdf
     from polyvec.encoders.load import load
+    from polyvec.encoders.networks.contrastive import Contrastive
+    from polyvec.encoders.networks.rotation import Rotation
     from polyvec.encoders.topics.lda import LDA
     from polyvec.encoders.video import VideoFeatures
     from polyvec.encoders.words.doc2vec import Doc2Vec
     from polyvec.encoders.words.fasttext import FastText
     from polyvec.encoders.words.word2vec import Word2Vec
+    from polyvec.read.examples import Clip
     from polyvec.store.hit import Hit
     from polyvec.store.store import Store
+    from polyvec.tasks.classify.classifier import Classifier
+    from polyvec.tasks.classify.zero_shot import ZeroShot
+    from polyvec.tasks.cluster import find_clusters
+    from polyvec.tasks.duplicates import find_duplicates
+    from polyvec.tasks.explain.search import explain_hit
     from polyvec.text.pipeline import TextPipeline
 
 __all__ = [
     "LDA",
     "BagOfWords",
+    "Classifier",
+    "Clip",
     "Compressor",
+    "Contrastive",
     "Doc2Vec",
     "FastText",
     "Hit",
     "PolyvecError",
+    "Rotation",
     "Store",
     "TextPipeline",
     "TfIdf",
     "UnreadableFile",
     "VideoFeatures",
     "Word2Vec",
+    "ZeroShot",
+    "explain_hit",
     "filters",
+    "find_clusters",
+    "find_duplicates",
     "load",
 ]
 
@@ -42,6 +58,14 @@ _HOMES = {
     "TfIdf": "encoders.counts.bag",
     "Compressor": "encoders.compressor",
     "VideoFeatures": "encoders.video",
+    "Classifier": "tasks.classify.classifier",
+    "ZeroShot": "tasks.classify.zero_shot",
+    "Clip": "read.examples",
+    "Rotation": "encoders.networks.rotation",
+    "Contrastive": "encoders.networks.contrastive",
+    "find_clusters": "tasks.cluster",
+    "find_duplicates": "tasks.duplicates",
+    "explain_hit": "tasks.explain.search",
     "LDA": "encoders.topics.lda",
     "TextPipeline": "text.pipeline",
     "Doc2Vec": "encoders.words.doc2vec",

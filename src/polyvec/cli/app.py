@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 from polyvec.cli import models as trained
-from polyvec.cli import show
+from polyvec.cli import show, tasks
 from polyvec.cli.filters import filters
-from polyvec.cli.options import Json, as_typed, table_options, typed
+from polyvec.cli.options import ComputeOptions, Json, StorePath, as_typed, open_store, table_options, typed
 from polyvec.cli.train import train
 from polyvec.core.catalogue import CATALOGUE, FORMULAS, TRAINED, VIDEO
 from polyvec.core.compute import Compute
@@ -30,23 +30,12 @@ app = App(
     result_action="return_value",
 )
 
-StorePath = Annotated[
-    Path | None, Parameter(help="The store's folder; by default $POLYVEC_STORE, else .polyvec.")
-]
 Output = Annotated[
     Path, Parameter(alias="-o", help="A .npy or .parquet file; for counts, also SciPy's sparse .npz.")
 ]
-# Each field of a settings class becomes an option, with the field's own help.
-ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]
 VideoOptions: Any = as_typed(VideoModels, "Video")
 TableOptions: Any = table_options(Columns)
 InputOptions: Any = table_options(InputColumns)
-
-
-def open_store(path: Path | None, compute: Compute | None = None) -> Any:
-    from polyvec.store.store import Store
-
-    return Store(path, **(compute or Compute()).get_params())
 
 
 @app.command(sort_key=1)
@@ -183,10 +172,14 @@ def embed(
 
 app.command(train)
 app.command(filters)
-app.command(trained.predict, sort_key=6)
+app.command(tasks.predict, sort_key=6)
 app.command(trained.evaluate, sort_key=7)
 app.command(trained.similar, sort_key=8)
 app.command(trained.topics, sort_key=9)
+app.command(tasks.explain, sort_key=7.5)
+app.command(tasks.classify, sort_key=7.7)
+app.command(tasks.cluster, sort_key=13)
+app.command(tasks.duplicates, sort_key=14)
 
 
 @app.command(sort_key=20)

@@ -5,24 +5,24 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from polyvec.cli import show
+from polyvec.cli import reports, show
 from polyvec.cli.options import Json, given, table_options
 from polyvec.core.errors import PolyvecError, UsageError
-from polyvec.read.columns import DocumentColumns, InputColumns
+from polyvec.read.columns import ExampleColumns
 
 Model = Annotated[str, Parameter(help="A saved model, or a word2vec, GloVe or fastText file.")]
 SavedModel = Annotated[str, Parameter(help="A saved model's folder.")]
-DocumentOptions: Any = table_options(DocumentColumns)
-InputOptions: Any = table_options(InputColumns)
+ExampleOptions: Any = table_options(ExampleColumns)
 
 
-def open_trained(name: str | Path, needs: str, what: str) -> Any:
-    """A saved model that has the method which a command `needs`."""
+def open_trained(name: str | Path, needs: tuple[str, ...], what: str, compute: Any = None) -> Any:
+    """A saved model that has one of the methods which a command `needs`."""
     from polyvec.encoders.load import load
 
     if not Path(name).exists():
         raise PolyvecError(f"There is no model or file {name}.")
-    if not hasattr(model := load(Path(name)), needs):
+    model = load(Path(name), **given(compute))
+    if not any(hasattr(model, method) for method in needs):
         raise PolyvecError(
             f"{name} is a {getattr(model, 'kind', 'pretrained')} model, and this takes {what}."
         )
@@ -49,38 +49,13 @@ def topics(
     relevance
         Below 1, such as 0.6, favour words that are rare in other topics.
     """
-    opened = open_trained(model, "topic_words", "an lda model")
+    opened = open_trained(model, ("topic_words",), "an lda model")
     words = opened.topic_words(k, relevance)
     if output:
         opened.report(output)
     show.topics(opened, words, json)
     if output:
         show.wrote(output)
-
-
-def predict(
-    model: SavedModel,
-    input: Path,
-    /,
-    *,
-    k: Annotated[int, Parameter(name="-k")] = 5,
-    json: Json = False,
-    columns: InputOptions = None,
-) -> None:
-    """Show each input's strongest topics (lda) or terms (bow, tfidf).
-
-    Parameters
-    ----------
-    input
-        A .txt file (a text on each line), a table, a folder (an input in each file) or any one file.
-    k
-        How many to show.
-    """
-    from polyvec.read.inputs import read_inputs
-
-    opened = open_trained(model, "rank", "an lda, bow or tfidf model")
-    inputs = read_inputs(input, (columns or InputColumns()).after(opened.columns_), prefer_files=False)
-    show.ranked(inputs, opened.rank(inputs.values, k), json)
 
 
 def similar(
@@ -116,7 +91,7 @@ def similar(
     """
     if documents + odd_one_out + bool(plot) + bool(minus) > 1:
         raise UsageError("Give only one of --minus, --documents, --odd-one-out and --plot.")
-    vectors = open_trained(model, "similar", "word vectors")
+    vectors = open_trained(model, ("similar",), "word vectors")
     if documents:
         show.scored("id", documents_of(vectors).similar_documents(" ".join(words), k, metric), json)
     elif odd_one_out:
@@ -139,26 +114,28 @@ def documents_of(model: Any, needs: str = "similar_documents") -> Any:
     return model
 
 
-def evaluate(model: Model, data: Path, /, *, json: Json = False, columns: DocumentOptions = None) -> None:
-    """Score word vectors or topics.
+def evaluate(model: Model, data: Path, /, *, json: Json = False, columns: ExampleOptions = None) -> None:
+    """Score a classifier, word vectors or topics.
 
     Parameters
     ----------
     data
-        For words, analogies (four words a line, under ": section" lines) or pairs (two words and a rating a
-        line). For topics, other documents.
+        For a classifier, a labelled table or folder. For words, analogies (four words a line, under
+        ": section" lines) or pairs (two words and a rating a line). For topics, other documents.
     """
-    opened = open_trained(model, "evaluate", "word vectors or topics")
-    if given(columns) and opened.kind != "lda":
+    opened = open_trained(model, ("evaluate",), "a classifier, word vectors or topics")
+    if given(columns) and opened.kind not in ("lda", "classifier"):
         raise UsageError("Word vectors are scored on analogies or rated pairs, which need no table options.")
     scores = opened.evaluate(data, **given(columns))
-    show.json_line(scores) if json else show.scores(scores)
+    show.json_line(scores) if json else (reports.classifier_scores if "interval" in scores else show.scores)(
+        scores
+    )
 
 
 def export(source: Path, output: Path, documents: bool) -> int:
     if output.exists() and output.samefile(source):
         raise PolyvecError(f"{output} is the input. Choose another name for the output.")
-    model = open_trained(source, "export", "a model with vectors or terms")
+    model = open_trained(source, ("export",), "a model with vectors or terms")
     if documents or getattr(model, "architecture", None) == "dbow":
         return documents_of(model, "export_documents").export_documents(output)
     if output.suffix.lower() in ("", ".model"):

@@ -6,6 +6,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from polyvec.core.compute import Compute
+from polyvec.core.schedule import Schedule
+from polyvec.encoders.networks.settings import PictureShape
 from polyvec.text.tokens import Tokens
 
 Json = Annotated[bool, Parameter(help="Print JSON Lines.", show_default=False)]
@@ -13,8 +16,24 @@ Data = Annotated[
     Path, Parameter(help="A text file (a sentence or document on each line), a table or a folder.")
 ]
 ModelOutput = Annotated[Path, Parameter(alias="-o", help="The folder to save the model in.")]
+StorePath = Annotated[
+    Path | None, Parameter(help="The store's folder; by default $POLYVEC_STORE, else .polyvec.")
+]
+# Each field of a settings class becomes an option, with the field's own help.
+ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]
 
-TEXT_SETTINGS = {declared.name for declared in fields(Tokens)}
+HEADINGS: dict[str, Any] = {
+    "Text": Tokens,
+    "Hardware": Compute,
+    "Training a network": Schedule,
+    "A network's shape": PictureShape,
+}
+
+
+def open_store(path: Path | None, compute: Compute | None = None) -> Any:
+    from polyvec.store.store import Store
+
+    return Store(path, **(compute or Compute()).get_params())
 
 
 def table_options(columns: type) -> Any:
@@ -26,9 +45,16 @@ def as_typed(settings: type, heading: str = "Settings") -> Any:
 
     def option(declared: Any) -> tuple[str, Any, Any]:
         parameter = Parameter(
-            group="Text" if declared.name in TEXT_SETTINGS else heading,
+            group=next(
+                (
+                    name
+                    for name, own in HEADINGS.items()
+                    if issubclass(settings, own) and declared.name in own.__dataclass_fields__
+                ),
+                heading,
+            ),
             negative=[f"--no-{declared.name.replace('_', '-')}"] * (declared.default is True),
-            show_default=declared.default is not None and declared.default is not False,
+            show_default=declared.default not in (None, ()) and declared.default is not False,
             converter=count_or_share if declared.name.endswith("_df") else None,
         )
         kind = str | None if declared.type is Any else declared.type

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -192,6 +192,9 @@ def catalogue(
 
 def trained(model: Any, output: Path) -> None:
     facts = model.summary()
+    if "examples" in facts:
+        scores(facts)
+        return say(f"Saved {output}, with curves.png. The scores are on examples that were held out.")
     if model.kind == "compressor":
         say(f"Read {count(facts['vectors'], 'vector')} of {facts['input_dim']:,} numbers.")
         return say(
@@ -231,22 +234,6 @@ def topics(model: Any, words: Sequence[Sequence[tuple[Any, float]]], as_json: bo
 
 def wrote(output: Path) -> None:
     say(f"Wrote {output}.", sys.stderr)
-
-
-def ranked(inputs: Any, found: Iterable[Sequence[tuple[Any, float]]], as_json: bool) -> None:
-    for place, (value, own) in enumerate(zip(inputs.values, found, strict=True)):
-        names, scores = [name for name, _ in own], [round(score, 6) for _, score in own]
-        if as_json:
-            row = ({"id": inputs.ids[place]} if inputs.ids else {}) | {"input": str(value)}
-            first = {"label": names[0], "score": scores[0]} if own else {"label": None, "score": None}
-            json_line(row | first | {"labels": names, "scores": scores})
-        else:
-            name = (
-                inputs.ids[place] if inputs.ids else short(value) if isinstance(value, Path) else value[:40]
-            )
-            listed = ", ".join(f"{name} ({score:.3g})" for name, score in own) or "no known word"
-            say(f"{' '.join(name.split())}\t{listed}")
-    say(f"Read {count(len(inputs.values), 'input')}.", sys.stderr)
 
 
 def scored(key: str, found: Sequence[tuple[Any, float]], as_json: bool) -> None:

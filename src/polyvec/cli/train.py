@@ -5,17 +5,31 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from polyvec.cli import show
+from polyvec.cli import reports, show
 from polyvec.cli.options import Data, Json, ModelOutput, as_typed, given, table_options, typed
 from polyvec.encoders.compressor_settings import CompressorSettings
 from polyvec.encoders.counts.settings import BagOfWordsSettings, TfIdfSettings
+from polyvec.encoders.networks.settings import ContrastiveSettings, RotationSettings
 from polyvec.encoders.topics.settings import LDASettings
 from polyvec.encoders.words.settings import Doc2VecSettings, FastTextSettings, Word2VecSettings
-from polyvec.read.columns import CorpusColumns, DocumentColumns, TopicColumns, VectorColumns
+from polyvec.read.columns import (
+    CorpusColumns,
+    DocumentColumns,
+    ExampleColumns,
+    PredictColumns,
+    TopicColumns,
+    VectorColumns,
+)
+from polyvec.tasks.classify.settings import ClassifierSettings
 
 train = App(name="train", help="Train a model on your own data.", sort_key=5)
 
-Vectors = Annotated[Path, Parameter(help="A .npy or .parquet file, as `polyvec embed` writes.")]
+DATA = {
+    "classifier": "A labelled table, or a folder with a sub-folder for each class.",
+    "rotation": "A folder of pictures, or a table with a file column.",
+    "contrastive": "A table with two text columns, or a text column and a file column.",
+    "compressor": "A .npy or .parquet file, as `polyvec embed` writes.",
+}
 StartFrom = Annotated[
     Path | None, Parameter(help="Train this model further, with its own settings unless you give others.")
 ]
@@ -40,10 +54,15 @@ def add_command(
 
         with show.progress_bar("Training") as progress:
             model = train_and_save(kind, data, output, typed(settings), start_from, progress, given(columns))
-        show.json_line(model.summary()) if json else show.trained(model, output)
+        if json:
+            show.json_line(model.summary())
+        elif kind == "classifier":
+            reports.classifier(model.summary(), output)
+        else:
+            show.trained(model, output)
 
     command.__annotations__ |= {
-        "data": Vectors if columns_class is VectorColumns else Data,
+        "data": Annotated[Path, Parameter(help=DATA[kind])] if kind in DATA else Data,
         "start_from": StartFrom if can_go_on else Annotated[None, Parameter(parse=False)],
         "settings": as_typed(settings_class),
         "columns": table_options(columns_class),
@@ -51,6 +70,9 @@ def add_command(
     train.command(command, name=kind, help=about, sort_key=len(list(train)))
 
 
+add_command(
+    "classifier", "Learn to label texts, pictures, sounds or videos.", ClassifierSettings, ExampleColumns
+)
 add_command("word2vec", "Learn a vector for each word or item.", Word2VecSettings, CorpusColumns, True)
 add_command(
     "fasttext",
@@ -75,4 +97,8 @@ add_command("tfidf", "Learn a vocabulary, and how rare each of its terms is.", T
 add_command("lda", "Find the topics of some documents.", LDASettings, TopicColumns)
 add_command(
     "compressor", "Learn to shrink vectors by PCA and a byte a value.", CompressorSettings, VectorColumns
+)
+add_command("rotation", "Learn a picture encoder without labels.", RotationSettings, PredictColumns)
+add_command(
+    "contrastive", "Learn one space for pairs that belong together.", ContrastiveSettings, PredictColumns
 )

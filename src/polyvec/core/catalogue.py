@@ -45,7 +45,7 @@ MULTILINGUAL = "multilingual-minilm"
 
 
 class Method(NamedTuple):
-    place: str  # module:Class, under polyvec.encoders
+    place: str  # module:Class, under polyvec.encoders unless it is one of the tasks
     about: str
 
 
@@ -56,6 +56,13 @@ TRAINED = {
     "bow": Method("counts.bag:BagOfWords", "Counts of words and n-grams"),
     "tfidf": Method("counts.bag:TfIdf", "Counts weighted by rarity"),
     "lda": Method("topics.lda:LDA", "Topics"),
+    "classifier": Method(
+        "tasks.classify.classifier:Classifier", "Labels for text, pictures, sound and video"
+    ),
+    "rotation": Method("networks.rotation:Rotation", "A picture encoder, without labels"),
+    "contrastive": Method(
+        "networks.contrastive:Contrastive", "One space for pairs of texts, or texts and pictures"
+    ),
     "compressor": Method("compressor:Compressor", "PCA, whitening and a byte a value for any vectors"),
 }
 # A store knows these by name alone, so a formula that changes its vectors needs a new name.

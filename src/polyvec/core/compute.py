@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from polyvec.core.settings import Settings, setting
 
@@ -18,3 +18,7 @@ class Compute(Settings):
     precision: Literal["auto", "float32", "bfloat16", "float16"] = setting(
         "auto", "Number format inside networks; auto takes the fastest that the hardware has."
     )
+
+    @property
+    def hardware(self) -> dict[str, Any]:
+        return {"device": self.device, "threads": self.threads, "precision": self.precision}

@@ -65,6 +65,11 @@ def as_json(description: Mapping[str, Any]) -> str:
     return json.dumps(description, default=plain)
 
 
+def under(part: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays of one of a model's parts."""
+    return {name.removeprefix(f"{part}/"): own for name, own in arrays.items() if name.startswith(f"{part}/")}
+
+
 def remove_model(folder: Path) -> None:
     for path in sorted(folder.glob("*"), key=lambda path: path.name != MARK):
         if OURS.fullmatch(path.name):

@@ -1,14 +1,19 @@
 """Tables for spreadsheets and data frames."""
 
+import csv
+import io
+import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from polyvec.core.arrays import Matrix
-from polyvec.core.errors import UsageError
+from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.saving import replacing, write_npy
 
+SHEETS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
+EXCEL_ROWS, EXCEL_TEXT = 2**20, 2**15 - 1
 FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.]+\Z))|[\t\r]")
 
 
@@ -35,7 +40,8 @@ def write_table(
             f"This table exports to .csv or .parquet{', or to .npy' * bool(names)}; not {path.name}."
         )
     import pyarrow as pa
-    from pyarrow import csv, parquet
+    from pyarrow import csv as arrow_csv
+    from pyarrow import parquet
 
     spell = as_cell if form == ".csv" else as_string
     cells = {
@@ -48,4 +54,62 @@ def write_table(
             return parquet.write_table(table, file)
         if not all(str(cell).isascii() for column in cells.values() for cell in column):
             file.write(b"\xef\xbb\xbf")  # without the mark, Excel garbles accents
-        csv.write_csv(table, file, csv.WriteOptions(quoting_header="none"))
+        arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(quoting_header="none"))
+
+
+def write_sheet(path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """A table of any JSON values. A spreadsheet runs none of its text, and a workbook keeps 007 as it is."""
+    if (form := path.suffix.lower()) not in SHEETS:
+        raise UsageError(f"The output must end in one of {', '.join(SHEETS)}.")
+    cells = [
+        [json.dumps(own, ensure_ascii=False) if isinstance(own, list | dict) else own for own in row]
+        for row in rows
+    ]
+    with replacing(path) as scratch:
+        if form == ".xlsx":
+            write_workbook(scratch, [names, *cells])
+        elif form == ".jsonl":
+            scratch.write_text("".join(json.dumps(dict(zip(names, row, strict=True))) + "\n" for row in rows))
+        elif form == ".parquet":
+            import pyarrow as pa
+            from pyarrow import parquet
+
+            columns = [uniform([row[place] for row in cells]) for place in range(len(names))]
+            parquet.write_table(pa.table(columns, names=list(names)), scratch)
+        else:
+            text = io.StringIO(newline="")
+            lines = (
+                [as_cell(own) if isinstance(own, str) else own for own in row] for row in [names, *cells]
+            )
+            csv.writer(text, delimiter="\t" if form == ".tsv" else ",").writerows(lines)
+            scratch.write_bytes(text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))
+
+
+def uniform(cells: list[Any]) -> list[Any]:
+    kinds = set(map(type, cells)) - {type(None)}
+    return (
+        cells
+        if kinds <= {int, float} or kinds == {bool}
+        else [None if own is None else as_string(own) for own in cells]
+    )
+
+
+def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:
+    from xlsxwriter import Workbook
+
+    if len(rows) > EXCEL_ROWS or any(
+        isinstance(own, str) and len(own) > EXCEL_TEXT for row in rows for own in row
+    ):
+        raise PolyvecError(
+            f"A workbook holds {EXCEL_ROWS:,} rows and {EXCEL_TEXT:,} characters a cell. Write a .csv."
+        )
+    with Workbook(path, {"constant_memory": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        sheet.freeze_panes(1, 0)
+        for number, row in enumerate(rows):
+            for place, own in enumerate(row):
+                is_text = isinstance(own, str) or (
+                    isinstance(own, int) and abs(own) >= 10**15
+                )  # Excel has 15 digits
+                write = sheet.write_string if is_text else sheet.write
+                write(number, place, as_string(own) if is_text else own, None if number else bold)

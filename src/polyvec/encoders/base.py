@@ -95,8 +95,7 @@ class Encoder(Settings):
             vectors = self._encode_items([piece for piece in batch if isinstance(piece, Item)])
             for piece in batch:
                 if isinstance(piece, Item):
-                    seconds = (piece.end_seconds or 1.0) - (piece.start_seconds or 0.0)
-                    total, weight = total + next(vectors) * np.float32(seconds), weight + seconds
+                    total, weight = total + next(vectors) * np.float32(piece.seconds), weight + piece.seconds
                 else:
                     yield piece or self._rescale(total / np.float32(weight))
                     total, weight = 0, 0.0

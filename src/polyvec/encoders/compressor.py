@@ -29,7 +29,7 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
     """
 
     kind = "compressor"
-    _FACTS = ("vectors_", "source_")
+    _FACTS = ("vectors_", "made_by_")
     _ARRAYS = ("mean_", "components_", "variances_", "scales_", "lowest_", "steps_")
 
     components_: Matrix  # (dim, input dim), orthonormal
@@ -38,7 +38,7 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
     lowest_: np.ndarray  # code c of a component stands for lowest + c * step
     steps_: np.ndarray
     vectors_: int
-    source_: str | None  # the model that made the vectors, if their file said
+    made_by_: str | None  # the model that made the vectors, if their file said
 
     def fit(
         self,
@@ -64,7 +64,7 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
             raise PolyvecError(
                 f"{count(moments.count, 'vector')} cannot show {dim} components. Give more, or a lower dim."
             )
-        new.vectors_, new.source_ = moments.count, source.model
+        new.vectors_, new.made_by_ = moments.count, source.model
         new._learn(moments, dim)
         return self._become(new)
 
@@ -102,8 +102,8 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
         return f"{CODES}{zlib.crc32(content):08x}"
 
     def check_takes(self, width: int, model: str | None = None) -> None:
-        if model and self.source_ and model != self.source_:
-            raise PolyvecError(f"This compressor learned from vectors of {self.source_}, not of {model}.")
+        if model and self.made_by_ and model != self.made_by_:
+            raise PolyvecError(f"This compressor learned from vectors of {self.made_by_}, not of {model}.")
         if width != len(self.mean_):
             raise UsageError(f"This compressor takes vectors of {len(self.mean_)} numbers, not {width}.")
 

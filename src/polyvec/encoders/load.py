@@ -29,7 +29,9 @@ def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> 
     path = Path(model).expanduser()
     if not (isinstance(model, str) and look_up(model)) and (path.is_file() or is_model(path)):
         encoder = load_trained(path)
-        encoder.threads = compute.threads
+        vars(encoder).update(
+            compute.hardware if isinstance(encoder, Compute) else {"threads": compute.threads}
+        )
         return encoder
     files = locate(model, revision)
     files.check_weights()
@@ -60,7 +62,10 @@ def load_compressor(compressor: Any, encoder: Any, given: Any) -> Any:
 
 def class_at(place: str) -> Any:
     module, name = place.split(":")
-    return getattr(import_module(f"polyvec.encoders.{module}"), name)
+    return getattr(
+        import_module(f"polyvec.{module}" if module.startswith("tasks.") else f"polyvec.encoders.{module}"),
+        name,
+    )
 
 
 def trained_class(kind: str) -> Any:

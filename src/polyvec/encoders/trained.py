@@ -27,6 +27,8 @@ class Trained(Encoder):
     """Names of what is learned end in an underscore, and names of what is cached begin with one."""
 
     training_seconds_: float
+    columns_: Mapping[str, Any] = MappingProxyType({})  # that training read, to read the same of other tables
+    source_: str | None = None  # a hash of the training data's path
 
     kind: ClassVar[str]
     checkpoints: ClassVar[bool] = False  # whether `fit` takes `checkpoint` and `save_to`
@@ -56,22 +58,55 @@ class Trained(Encoder):
             else {}
         )
 
+    def _note_source(self, data: Any) -> None:
+        self.source_ = hash_of(data) if isinstance(data, os.PathLike) else None
+
+    def learned_from(self, data: Any) -> bool:
+        return isinstance(data, os.PathLike) and hash_of(data) == self.source_
+
+    def _output(self, path: str | Path) -> Path:
+        if (output := Path(path).expanduser()).exists() and self.learned_from(output):
+            raise PolyvecError(f"The model was trained on {output}. Choose another name for the output.")
+        return output
+
+    def _settings(self) -> dict[str, Any]:
+        """For JSON. A model that was given as a setting is named by its kind."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, Encoder):
+                return getattr(value, "kind", None) or str(getattr(value, "model", ""))
+            return list(map(plain, value)) if isinstance(value, list | tuple) else value
+
+        return {name: plain(value) for name, value in self.get_params().items()}
+
     def _description(self) -> dict[str, Any]:
         facts = {name.rstrip("_"): getattr(self, name) for name in self._FACTS}
-        return {"kind": self.kind, "settings": self.get_params(), **facts}
+        origin = {"columns": dict(self.columns_), "trained_on": self.source_}
+        return {"kind": self.kind, "settings": self._settings(), **facts, **origin}
+
+    def _parts(self) -> dict[str, tuple[dict[str, Any], dict[str, np.ndarray]]]:
+        """The descriptions and arrays of the models inside this one."""
+        return {}
+
+    def packed(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        arrays, parts = {name.rstrip("_"): getattr(self, name) for name in self._ARRAYS}, self._parts()
+        arrays |= {f"{part}/{name}": own for part, (_, named) in parts.items() for name, own in named.items()}
+        return self._description() | {"parts": {part: about for part, (about, _) in parts.items()}}, arrays
 
     def save(self, folder: str | Path) -> None:
         """Write a folder that `polyvec.load` opens. It may replace an earlier model, and nothing else."""
-        arrays = {name.rstrip("_"): getattr(self, name) for name in self._ARRAYS}
-        save_model(Path(folder).expanduser(), self._description(), arrays)
+        save_model(Path(folder).expanduser(), *self.packed())
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         # The saved ones were another machine's.
-        hardware = {own.name: own.default for own in fields(cls) if own.name in ("threads", "device")}
+        hardware = {
+            own.name: own.default for own in fields(cls) if own.name in ("threads", "device", "precision")
+        }
         model = cls(**description["settings"] | hardware)
         for name in (*cls._FACTS, *cls._ARRAYS):
             setattr(model, name, (description | arrays)[name.rstrip("_")])
+        model.columns_, model.source_ = description.get("columns", {}), description.get("trained_on")
         return model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -102,20 +137,9 @@ class TextModel(Tokens, Trained):
 
     takes = frozenset({"text"})
 
-    columns_: Mapping[str, Any] = MappingProxyType({})  # that training read, to read the same of other tables
-    source_: str | None = None  # a hash of the corpus's path
-
     @cached_property
     def pipeline_(self) -> TextPipeline:
         return TextPipeline.like(self)
-
-    def _note_source(self, data: Any) -> None:
-        self.source_ = hash_of(data) if isinstance(data, os.PathLike) else None
-
-    def _output(self, path: str | Path) -> Path:
-        if (output := Path(path).expanduser()).exists() and hash_of(output) == self.source_:
-            raise PolyvecError(f"The model was trained on {output}. Choose another name for the output.")
-        return output
 
     def tokenize(self, text: str) -> list[Token]:
         """The tokens that the model sees in a text."""
@@ -132,27 +156,26 @@ class TextModel(Tokens, Trained):
         return self.encode(queries)
 
     def encode_passages(self, texts: Sequence[str]) -> tuple[list[Passage], Matrix]:
-        parts = [
-            (owner, start, part)
-            for owner, text in enumerate(texts)
-            for start, part in sections(text, PASSAGE)
-        ]
-        passages = [Passage(owner, start, start + len(part), []) for owner, start, part in parts]
-        return passages, self.encode_queries([part for _, _, part in parts])
+        passages, parts = passages_of(texts)
+        return passages, self.encode_queries(parts)
 
     def _description(self) -> dict[str, Any]:
-        return super()._description() | {
-            "lexicon": vars(self.pipeline_.lexicon_),
-            "columns": dict(self.columns_),
-            "source": self.source_,
-        }
+        return super()._description() | {"lexicon": vars(self.pipeline_.lexicon_)}
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         model = super().restore(description, arrays)
         model.pipeline_ = TextPipeline.like(model, Lexicon(**description.get("lexicon", {})))
-        model.columns_, model.source_ = description.get("columns", {}), description.get("source")
         return model
+
+
+def passages_of(texts: Sequence[str]) -> tuple[list[Passage], list[str]]:
+    parts = [
+        (owner, start, part) for owner, text in enumerate(texts) for start, part in sections(text, PASSAGE)
+    ]
+    return [Passage(owner, start, start + len(part), []) for owner, start, part in parts], [
+        own[2] for own in parts
+    ]
 
 
 def hash_of(path: Any) -> str:

@@ -65,9 +65,8 @@ class VideoFeatures(VideoSettings, Encoder):
             raise UsageError("With the audio model none, there is nothing for an audio compressor.")
         sides = {}
         for modality, (model, compressor) in wanted.items():
-            hardware: Any = {"device": self.device, "threads": self.threads, "precision": self.precision}
             model = model or DEFAULTS[modality]
-            encoder = model if isinstance(model, Encoder) else load(model, **hardware)
+            encoder = model if isinstance(model, Encoder) else load(model, **self.hardware)
             if modality not in encoder.takes or encoder.moving:
                 raise UsageError(f"{name_of(encoder, model)} cannot encode a single second's {modality}.")
             sides[modality] = Side(encoder, compressor and load_compressor(compressor, encoder, model))

@@ -1,5 +1,6 @@
 """Networks that transformers or timm build, with our linear layers put inside."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,3 +66,38 @@ def accelerate(network: nn.Module, runtime: Runtime) -> Any:
             # The module itself stays, because some networks read its weight.
             module.forward = forward  # type: ignore[method-assign]
     return network
+
+
+def to_train(folder: Path) -> Any:
+    """A pretrained network without dropout; of a model for pictures and texts, the picture tower."""
+    config = from_transformers("AutoConfig", folder)
+    for part in filter(None, (config, getattr(config, "vision_config", None))):
+        part.update(
+            {name: 0.0 for name, value in part.to_dict().items() if "drop" in name and type(value) is float}
+        )
+    auto_class = "AutoModelForTextEncoding" if "t5" in config.model_type else "AutoModel"
+    network = from_transformers(auto_class, folder, config=config, dtype=torch.float32)
+    if not hasattr(network, "vision_model"):
+        return network
+    tower = from_config(config_of(network.vision_model))
+    tower.load_state_dict(network.vision_model.state_dict())
+    return tower
+
+
+def config_of(network: Any) -> dict[str, Any]:
+    described = json.loads(network.config.to_json_string(use_diff=False))
+    return {
+        name: value
+        for name, value in described.items()
+        if name not in ("_name_or_path", "id2label", "label2id")
+    }
+
+
+def from_config(config: dict[str, Any]) -> Any:
+    with quietly() as transformers:
+        loader = (
+            transformers.AutoModelForTextEncoding if "t5" in config["model_type"] else transformers.AutoModel
+        )
+        return loader.from_config(
+            transformers.AutoConfig.for_model(**config), trust_remote_code=False
+        ).float()

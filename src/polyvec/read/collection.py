@@ -132,6 +132,13 @@ def text_of(path: Any) -> str:
         return "\n".join(item.content for item in read_file(path, {"text"}))
 
 
+def text_or_error(value: Any) -> str | UnreadableFile:
+    try:
+        return text_of(value) if isinstance(value, os.PathLike) else value
+    except UnreadableFile as error:
+        return error
+
+
 def text_in_parts(path: Path) -> Iterable[str]:
     return stream_text(path) if format_of(path) in ("plain", None) else [text_of(path)]
 
@@ -150,7 +157,7 @@ def whole_lines(parts: Iterable[str]) -> Iterator[str]:
             yield from others
 
 
-def chosen_split(table: Table, named: str | None, usual: str) -> Table:
+def chosen_split(table: Table, named: str | None, usual: str, also: tuple[str, ...] = ()) -> Table:
     """The rows of the named split; without a name, those of the usual one if the table has it."""
     wanted = (named or usual).casefold()
     if wanted == "all" or (named is None and find(table.columns, "split") is None):
@@ -163,8 +170,12 @@ def chosen_split(table: Table, named: str | None, usual: str) -> Table:
         raise UsageError(f"it has no split {named!r}, only {', '.join(sorted(set(splits))[:10])}")
     if not chosen:
         return table
+    chosen |= {name for name in splits if name.startswith(also)}
     if named is None and (taken := sum(name in chosen for name in splits)) < len(splits):
-        notice(f"Taking the {taken:,} {usual} rows of {len(splits):,}; --split all takes every row.")
+        notice(
+            f"Taking the {taken:,} {usual}{' and validation' * bool(also)} rows of {len(splits):,}; "
+            "--split all takes every row."
+        )
     return replace(
         table, rows=lambda: (row for row, name in zip(table.rows(), splits, strict=True) if name in chosen)
     )

@@ -58,6 +58,20 @@ class DocumentColumns(Columns):
 
 
 @dataclass(eq=False)
+class PredictColumns(InputColumns, DocumentColumns):
+    pass
+
+
+@dataclass(eq=False)
+class ExampleColumns(PredictColumns):
+    label_column: str | None = setting(None, "The column of labels.")
+    group_column: str | None = setting(None, "Rows that agree in this column are held out together.")
+
+    def names(self) -> list[str]:
+        return [*super().names(), self.label_column or "label", *filter(None, [self.group_column])]
+
+
+@dataclass(eq=False)
 class TopicColumns(DocumentColumns):
     date_column: str | None = setting(None, "A column of dates or years, to chart topics over time.")
     date_order: Literal["day-first", "month-first"] | None = setting(

@@ -20,3 +20,8 @@ class Item:
     start_seconds: float | None = None
     end_seconds: float | None = None
     fields: dict[str, Any] | None = None
+
+    @property
+    def seconds(self) -> float:
+        """Its weight in a mean; 1 for what has no length in time."""
+        return (self.end_seconds or 1.0) - (self.start_seconds or 0.0)

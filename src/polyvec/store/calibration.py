@@ -68,6 +68,8 @@ def measure_anchors(encoder: Any, modality: str) -> list[float] | None:
     if modality == "text":
         cosines = unit(encoder.encode_queries(queries)) @ unit(encoder.encode(passages)).T
         unrelated, related = cosines[~np.eye(len(PAIRS), dtype=bool)].mean(), cosines.diagonal().mean()
+        if unrelated > 0.99:  # it knows none of these words
+            return [0.0, 0.5]
         if related - unrelated < (1 - unrelated) / 10:  # a model of another language or field cannot tell
             related = unrelated + max(0.01, (1 - unrelated) / 2)
         return [round(float(unrelated), 3), round(float(related), 3)]

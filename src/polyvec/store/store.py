@@ -26,6 +26,7 @@ from polyvec.store.probes import Probe, example_probes, word_probes
 from polyvec.store.ranking import Ranking
 from polyvec.store.spaces import Encoders, Spaces
 from polyvec.store.table import Snapshot, Table, at_or_under, literal
+from polyvec.store.wholes import Wholes, wholes_of
 
 LOCK = "writer.lock"
 LONGEST_QUERY = 20_000  # characters
@@ -185,10 +186,21 @@ class Store:
     def export(self, output: str | Path, *, space: Modality | None = None) -> int:
         """Write every item to .parquet, or one space's vectors to .npy. Returns the number of rows."""
         snapshot, manifest = self._open()
-        output = resolved(output)
-        if output.exists() and str(output) in snapshot.records():
+        self.check_output(output)
+        return export(snapshot, manifest, resolved(output), space)
+
+    def check_output(self, output: str | Path | None) -> None:
+        if output and resolved(output).exists() and str(resolved(output)) in self._open()[0].records():
             raise PolyvecError(f"{output} is one of the indexed files. Choose another name.")
-        return export(snapshot, manifest, output, space)
+
+    def wholes(self, *, kind: Kind | None = None, under: str | Path | None = None) -> list[Wholes]:
+        """For each modality, one vector for each file or table row."""
+        snapshot, manifest = self._open()
+        return wholes_of(snapshot, manifest.current, condition(1, kind, under))
+
+    def encoder_for(self, modality: str) -> Any:
+        manifest = self._open()[1]
+        return self._encoders.of(manifest.space(manifest.current[modality]))
 
     def _create(self, given: Sequence[str]) -> None:
         if not given:

@@ -1,0 +1,1 @@
+"""Networks to train, and the one loop that trains them."""

@@ -1,0 +1,72 @@
+"""One vector for each file or table row of a store: the mean of its passages, frames or stretches."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from polyvec.core.arrays import Matrix, unit
+from polyvec.store.table import ROWS_AT_ONCE, Snapshot, literal, real_path
+
+OPENING = 2000  # characters kept of each
+
+
+@dataclass
+class Wholes:
+    modality: str
+    places: list[dict[str, Any]] = field(default_factory=list)  # path, kind, and a row's id
+    texts: list[str] = field(default_factory=list)
+    digests: list[Any] = field(default_factory=list)  # equal for exact copies
+    vectors: Matrix = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+
+
+def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) -> list[Wholes]:
+    """A video counts by its frames, and a recording by its sound."""
+    records, found = snapshot.records(), []
+    matches = {
+        "text": "match = 'text'",
+        "picture": "match = 'picture'",
+        "sound": "match = 'sound' AND kind = 'audio'",
+    }
+    for modality, column in current.items():
+        if column not in snapshot.sizes:
+            continue
+        condition = " AND ".join(filter(None, (f"space = {literal(column)}", matches[modality], where)))
+        wholes, numbers = Wholes(modality), defaultdict[Any, int]()
+        numbers.default_factory = numbers.__len__
+        sums: list[np.ndarray] = []
+        names = ["path", "kind", "id", "row", "text"]
+        for batch in snapshot.dataset.to_batches(
+            [*names, column], condition, batch_size=ROWS_AT_ONCE, scan_in_order=True
+        ):
+            vectors = (
+                batch[column]
+                .flatten()
+                .to_numpy()
+                .reshape(len(batch), batch[column].type.list_size)
+                .astype(np.float32)
+            )
+            for row, vector in zip(batch.select(names).to_pylist(), vectors, strict=True):
+                number, text, path = (
+                    numbers[row["path"], row["row"]],
+                    row["text"] or "",
+                    real_path(row["path"]),
+                )
+                if number == len(sums):
+                    sums.append(np.zeros_like(vector))
+                    wholes.places.append(
+                        {"path": path, "kind": row["kind"]} | ({"id": row["id"]} if row["id"] else {})
+                    )
+                    wholes.texts.append("")
+                    wholes.digests.append(
+                        getattr(records.get(path), "digest", None) if row["row"] is None else 0
+                    )
+                sums[number] += vector * (len(text) or 1)
+                wholes.texts[number] += f"{text} "[: max(0, OPENING - len(wholes.texts[number]))]
+                if row["row"] is not None:
+                    wholes.digests[number] = hash((wholes.digests[number], text))
+        if sums:
+            wholes.vectors = unit(np.array(sums))
+            found.append(wholes)
+    return found

@@ -1,0 +1,1 @@
+"""Putting vectors to work: classifying, explaining and grouping."""

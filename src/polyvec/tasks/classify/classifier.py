@@ -1,0 +1,320 @@
+"""A classifier for text, pictures, sound, video or a mix."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from polyvec.core.arrays import Matrix
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.model_folder import under
+from polyvec.core.progress import Progress, count, notice, silent
+from polyvec.encoders.networks.model import NetworkModel
+from polyvec.encoders.networks.settings import VIDEO_NETWORKS
+from polyvec.read.collection import report_skipped
+from polyvec.read.examples import Clip, Examples, examples_from, modalities_of
+from polyvec.tasks.classify import scores, splits, views
+from polyvec.tasks.classify.decisions import Decider, Logits, with_unsupported
+from polyvec.tasks.classify.labels import Labels
+from polyvec.tasks.classify.linear import base_rates, fit_head
+from polyvec.tasks.classify.settings import ClassifierSettings
+
+OPENING = 200  # characters of a kept row
+FEWEST_ROWS = 4
+
+
+class Classifier(ClassifierSettings, Decider, NetworkModel):
+    """Fixed encoders under a calibrated linear layer; or with `finetune` or `network`, a trained network.
+
+    `fit` takes inputs and labels, or one `Path` to a table or to a folder with a sub-folder for each class.
+    A row of several inputs is a tuple. `groups` keeps rows together when some are held out.
+
+    >>> model = Classifier().fit(texts, labels)
+    >>> model.report_["accuracy"], model.predict(["Where is my refund?"])
+    """
+
+    kind = "classifier"
+    _FACTS = ("curves_", "report_", "kept_rows_")
+    _ARRAYS = ("weights_", "bias_", "base_rates_", "kept_vectors_")
+
+    views_: list[views.View]
+    weights_: Matrix
+    bias_: np.ndarray
+    base_rates_: np.ndarray
+    report_: dict[str, Any]  # on rows that the model had not learned from
+    kept_rows_: list[dict[str, Any]]
+    kept_vectors_: Matrix
+
+    def _learn(
+        self, X: Any, y: Any, running: dict[str, Any], groups: Iterable[Any] | None = None, **columns: Any
+    ) -> None:
+        examples = labelled(examples_from(X, columns, labelled=True), y, groups)
+        self.labels_, self.columns_ = (
+            Labels.learn(examples.labels or [], self.label_separator),
+            examples.chosen,
+        )
+        examples = self._with_labels(examples)
+        self.views_, body = [], None
+        inputs: Any
+        if self.network or self.finetune:
+            body = self._new_body(examples.rows)
+            inputs, errors, empty = self._pieces_of(body, examples.rows)
+        else:
+            self.views_ = views.choose_views(examples.rows, self.encoder, self.hardware)
+            inputs, errors, empty = self._features(examples.rows, running["progress"], learn=True)
+        kept = usable(examples, Logits(np.empty((0, 0), np.float32), errors, empty))
+        examples = examples.take(kept)
+        self.labels_ = Labels.learn(examples.labels or [], self.labels_.separator or "none")
+        targets = self.labels_.targets(examples.labels or [])[0]
+        inputs = [inputs[row] for row in kept] if body else [block[kept] for block in inputs]
+        self._fit(examples, inputs, targets, body, running)
+
+    def _with_labels(self, examples: Examples) -> Examples:
+        has_label = self.labels_.targets(examples.labels)[1]
+        if not has_label.all():
+            notice(f"Passed over {count(int((~has_label).sum()), 'row')} with no label.")
+        examples.ids = examples.ids or [str(number) for number in range(1, len(examples) + 1)]
+        return examples.take(np.flatnonzero(has_label).tolist())
+
+    def _fit(
+        self, examples: Examples, inputs: list[Any], targets: Matrix, body: Any, running: dict[str, Any]
+    ) -> None:
+        features = None if body else views.side_by_side(inputs)
+        is_dense = isinstance(features, np.ndarray)
+        vectors = views.side_by_side([own[:, :-1] for own in inputs]) if is_dense else None
+        groups = splits.copy_groups(examples, vectors, targets.shape[1])
+        if not body and self.fusion == "attention" and len(inputs) > 1:
+            body, inputs = self._fusion_body(inputs, features)
+        folds, method = splits.held_out_folds(examples, groups, targets, self.seed, just_one=bool(body))
+        final = folds < 0 if body or method == "the validation rows" else np.ones(len(folds), bool)
+        if body:
+            from polyvec.tasks.classify.network import train_network
+
+            self.bodies_ = [body]
+            head, self.curves_ = train_network(
+                self, body, inputs, targets, folds, partial(self._loop, running=running)
+            )
+        else:
+            sources = inputs if self.fusion == "late" else [features]
+            head = fit_head(sources, targets, self.labels_.several, folds, final)
+        self.base_rates_ = base_rates(targets[final], self.labels_.several)
+        shift = -self.base_rates_ if self.balanced else np.float32(0)
+        self.weights_, self.bias_ = head.weights.astype(np.float32), (head.bias + shift).astype(np.float32)
+        held = np.flatnonzero(folds >= 0).tolist()
+        self._report(examples.take(held), head.held_out + shift, targets[held], groups[held])
+        self.report_ |= {"method": method, "trained_on": int(final.sum()), "read": len(examples)}
+        if rare := [
+            str(name) for name, rows in zip(self.labels_.classes, targets.sum(0), strict=True) if rows < 3
+        ]:
+            notice(f"Fewer than three rows have the label {', '.join(rare[:10])}, too few to score.")
+
+        rows = np.sort(
+            np.random.default_rng(self.seed).permutation(np.flatnonzero(final))[
+                : self.examples * (is_dense or bool(body))
+            ]
+        )
+        self.kept_rows_ = [about(examples, row) | {"label": self.labels_.names(targets[row])} for row in rows]
+        vectors = body.represent([inputs[row] for row in rows], self.runtime) if body else features[rows]  # type: ignore[index]
+        self.kept_vectors_ = vectors if len(rows) else np.zeros((0, 0), np.float32)
+
+    def _report(self, held: Examples, logits: Matrix, targets: Matrix, groups: np.ndarray) -> None:
+        self.report_ = scores.score(logits, targets, self.labels_, groups)
+        rows = [about(held, row, quote=self.examples > 0) for row in range(len(held))]
+        self.report_["suspects"] = scores.suspects(logits, targets, self.labels_, rows)
+
+    def _new_body(self, rows: Any) -> Any:
+        from polyvec.encoders.networks.build import from_pretrained, from_scratch
+
+        kinds = Counter(modalities_of(row[0])[:1] for row in rows) if isinstance(rows, list) else Counter()
+        if not kinds.keys() - {()} or len(rows[0]) > 1:
+            raise UsageError(
+                "A network takes one column of texts, pictures or videos. Join several with fixed encoders."
+            )
+        values, [modality] = [row[0] for row in rows], max(kinds.keys() - {()}, key=kinds.__getitem__)
+        if self.network:
+            if self.network in VIDEO_NETWORKS and not any(
+                "motion" in modalities_of(value) for value in values
+            ):
+                raise UsageError(f"The network {self.network} takes video.")
+            return from_scratch(
+                self.network, modality, self, [own for own in values if modality in modalities_of(own)]
+            )
+        named = self.encoder[0] if isinstance(self.encoder, list | tuple) and self.encoder else self.encoder
+        usual = "resnet18" if modality == "picture" else views.usual_encoder(modality, values)
+        return from_pretrained(named or usual, modality, self)
+
+    def _fusion_body(self, blocks: list[Any], features: Any) -> tuple[Any, list[Any]]:
+        from polyvec.encoders.networks.build import FusionBody
+        from polyvec.nets.trainable.loop import seeded
+
+        if not isinstance(features, np.ndarray):
+            raise UsageError("Fusion by attention takes dense vectors, not counts. Use late or early.")
+        with seeded(self.seed):
+            body = FusionBody({"widths": [block.shape[1] for block in blocks]})
+        return body, list(body.pieces(features))
+
+    def _features(
+        self, rows: Any, progress: Progress, learn: bool = False
+    ) -> tuple[list[Any], dict[int, Any], np.ndarray]:
+        """A block for each view; the rows that cannot be read; and those in which no view found anything."""
+        errors: dict[int, UnreadableFile] = {}
+        encoded = {view: view.encode(rows, errors, progress) for view in self.views_}
+        if learn:
+            self.views_ = [view for view in self.views_ if encoded[view][1].any()]
+            for view in self.views_:
+                view.learn_scale(*encoded[view])
+        empty = ~np.any([present for _, present in encoded.values()], 0)
+        return [view.scaled(*encoded[view]) for view in self.views_], errors, empty
+
+    def _pieces_of(self, body: Any, rows: Any) -> tuple[dict[int, Any], dict[int, Any], np.ndarray]:
+        if not isinstance(rows, list):
+            raise UsageError(f"This classifier takes {body.modality}, not a matrix of numbers.")
+        values = {
+            row: value
+            for row, own in enumerate(rows)
+            for value in own[::-1]
+            if body.modality in modalities_of(value)
+        }
+        found = dict(zip(values, body.pieces(list(values.values())), strict=True))
+        errors = {row: own for row, own in found.items() if isinstance(own, UnreadableFile)}
+        pieces = {row: own for row, own in found.items() if row not in errors and own}
+        return pieces, errors, np.array([row not in pieces for row in range(len(rows))], bool)
+
+    def represent(self, rows: Any, progress: Progress = silent) -> tuple[Any, dict[int, Any], np.ndarray]:
+        """What the last layer sees of each row, then the errors and the empty rows."""
+        if self.views_:
+            blocks, errors, empty = self._features(rows, progress)
+            return self.fuse(blocks), errors, empty
+        [body] = self.bodies_
+        pieces, errors, empty = self._pieces_of(body, rows)
+        vectors = np.zeros((len(rows), body.dim), np.float32)
+        vectors[~empty] = body.represent(list(pieces.values()), self.runtime)
+        return vectors, errors, empty
+
+    def fuse(self, blocks: list[Any]) -> Any:
+        features = views.side_by_side(blocks)
+        return self.bodies_[0].run(list(features), self.runtime) if self.bodies_ else features
+
+    def _logits(self, rows: Any, progress: Progress = silent) -> Logits:
+        vectors, errors, empty = self.represent(rows, progress)
+        logits = vectors @ self.weights_ + self.bias_
+        logits[empty] = 0 if self.balanced else self.base_rates_
+        return Logits(logits, errors, empty)
+
+    def evaluate(
+        self, X: Any, y: Any = None, *, groups: Iterable[Any] | None = None, **columns: Any
+    ) -> dict[str, Any]:
+        """Scores on labelled rows, given as to `fit`. A label that the model never saw is a mistake."""
+        examples = examples_from(X, columns, labelled=True, split="test", usual=self.columns_)
+        if self.learned_from(X) and not columns.get("split") and len(examples) >= self.report_["read"]:
+            notice(f"The model learned from {X}, so these scores flatter it. See those of training.")
+        examples = self._with_labels(labelled(examples, y, groups))
+        found = self._logits(examples.rows)
+        kept = usable(examples, found, fewest=1)
+        examples = examples.take(kept)
+        targets, _, unknown = self.labels_.targets(examples.labels or [])
+        if unknown:
+            notice(f"Unknown labels count as wrong: {', '.join(map(repr, list(unknown)[:10]))}.")
+        is_unknown = (
+            [bool(self.labels_.targets([own])[2]) for own in examples.labels or []] if unknown else False
+        )
+        return scores.score(
+            found.values[kept], targets, self.labels_, splits.copy_groups(examples), is_unknown
+        )
+
+    def score(self, X: Any, y: Any = None) -> float:
+        return self.evaluate(X, y)["accuracy"]
+
+    def explain(self, row: Any, label: Any = None) -> Any:
+        """Why an input, or a tuple of them, gets its label or the one named. The result can `save` a page."""
+        from polyvec.tasks.explain.classifier import explain_decision
+
+        return explain_decision(self, row if isinstance(row, tuple) else (row,), label)
+
+    def summary(self) -> dict[str, Any]:
+        return self.report_ | {"encoders": [view.name for view in self.views_]}
+
+    def _description(self) -> dict[str, Any]:
+        return super()._description() | {"labels": asdict(self.labels_)}
+
+    def _parts(self) -> dict[str, Any]:
+        return super()._parts() | {
+            f"view{place}": views.saved_view(view) for place, view in enumerate(self.views_)
+        }
+
+    def save(self, folder: str | Path) -> None:
+        """Also draws the held-out confusion matrix there, as confusion.png."""
+        super().save(folder)
+        picture = Path(folder).expanduser() / "confusion.png"
+        picture.unlink(missing_ok=True)
+        if "confusion" in self.report_:
+            from polyvec.core.charts import draw_confusion
+
+            draw_confusion(np.array(self.report_["confusion"]), self.labels_.classes, picture)
+
+    @classmethod
+    def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        model = super().restore(description, arrays)
+        model.labels_ = Labels(**description["labels"])
+        parts = description["parts"].items()
+        model.views_ = [
+            views.SavedView(part, under(name, arrays), model) for name, part in parts if "slot" in part
+        ]
+        return model
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_label=True)
+        return tags
+
+
+def labelled(examples: Examples, y: Any, groups: Any) -> Examples:
+    if isinstance(y, np.ndarray) and y.ndim == 2:  # scikit-learn's columns of 0 and 1
+        y = y[:, 0] if y.shape[1] == 1 else [np.flatnonzero(row).tolist() for row in y]
+    examples.labels = examples.labels if y is None else list(y)
+    examples.groups = examples.groups if groups is None else list(groups)
+    if examples.labels is None:
+        raise UsageError("Give a label for each input, or a Path to a labelled table or folder.")
+    for name, values in (("labels", examples.labels), ("groups", examples.groups)):
+        if values is not None and len(values) != len(examples):
+            raise UsageError(f"There are {len(values):,} {name} for {count(len(examples), 'input')}.")
+    if isinstance(examples.rows, list) and len(set(map(len, examples.rows))) > 1:
+        raise UsageError("Every row must have as many inputs; put None for one that is missing.")
+    return examples
+
+
+def usable(examples: Examples, found: Logits, fewest: int = FEWEST_ROWS) -> list[int]:
+    errors = with_unsupported(found, examples.rows)
+    report_skipped({str(error.path): error.cause for error in errors.values()})
+    if empty := [row for row in np.flatnonzero(found.empty) if row not in errors]:
+        notice(f"Passed over {count(len(empty), 'row')} with nothing that the model reads.")
+    kept = [row for row in np.flatnonzero(~found.empty).tolist() if row not in errors]
+    if len(kept) < fewest:
+        raise PolyvecError(
+            f"This needs {count(fewest, 'labelled row')} or more that can be read; there are {len(kept)}."
+        )
+    return kept
+
+
+def about(examples: Examples, row: int, quote: bool = True) -> dict[str, Any]:
+    """Files go by their folder and name, which is all that a model should carry of their path."""
+    values = examples.rows[row] if isinstance(examples.rows, list) else ()
+    names = (
+        own if isinstance(own, str) else "/".join(Path(str(own)).parts[-2:])
+        for own in values
+        if is_named(own)
+    )
+    return {
+        "id": examples.ids and examples.ids[row],
+        "input": " ".join(" ".join(names)[:OPENING].split()) * quote,
+    }
+
+
+def is_named(value: Any) -> bool:
+    return isinstance(value, str | Path | Clip)

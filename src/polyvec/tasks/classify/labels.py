@@ -1,0 +1,105 @@
+"""Labels as people write them, to classes."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from polyvec.core.errors import PolyvecError
+from polyvec.core.progress import notice
+from polyvec.read.rows import is_missing
+
+MOST_CLASSES = 10_000
+SEVERAL = list | tuple | set | frozenset | np.ndarray
+
+
+def key_of(label: Any) -> str:
+    """ "Billing" and "billing " are one class, and so are 1, 1.0 and "1"."""
+    label = int(label) if isinstance(label, float | np.floating) and float(label).is_integer() else label
+    return " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+
+
+def parts_of(label: Any, separator: str | None) -> list[Any] | None:
+    """None for a row without a label. An empty list is a row to which none of the labels applies."""
+    if isinstance(label, SEVERAL):
+        return [own for own in label if not is_missing(own) and key_of(own)]
+    if is_missing(label) or not key_of(label):
+        return None
+    return (
+        [own for own in label.split(separator) if own.strip()]
+        if separator and isinstance(label, str)
+        else [label]
+    )
+
+
+@dataclass
+class Labels:
+    classes: list[Any]
+    several: bool
+    separator: str | None
+
+    @classmethod
+    def learn(cls, labels: Sequence[Any], separator: str | None) -> Self:
+        separator = (
+            likely_separator(labels) if separator is None else None if separator == "none" else separator
+        )
+        rows = [own for label in labels if (own := parts_of(label, separator)) is not None]
+        spellings: defaultdict[str, Counter[Any]] = defaultdict(Counter)
+        for label in (label for own in rows for label in own):
+            spellings[key_of(label)][" ".join(label.split()) if isinstance(label, str) else label] += 1
+        classes = [own.most_common(1)[0][0] for own in spellings.values()]
+        classes = [own.item() if isinstance(own, np.generic) else own for own in classes]
+        classes.sort(key=lambda own: (isinstance(own, str), own.casefold() if isinstance(own, str) else own))
+        several = any(len(own) != 1 for own in rows)
+        if len(classes) < 2 - several:
+            raise PolyvecError(
+                f"A classifier needs two classes or more; the labels have {classes or 'none'}."
+            )
+        if len(classes) > MOST_CLASSES or (
+            len(rows) >= 20 and len(classes) > 0.9 * len(rows) and not several
+        ):
+            raise PolyvecError(
+                f"{len(rows):,} rows have {len(classes):,} different labels, so these are not classes. "
+                "Check the label column."
+            )
+        return cls(classes, several, separator)
+
+    def names(self, marks: np.ndarray) -> str:
+        return "; ".join(str(self.classes[place]) for place in np.flatnonzero(marks))
+
+    def targets(self, labels: Sequence[Any]) -> tuple[np.ndarray, np.ndarray, Counter[str]]:
+        """(rows, classes) of 0 and 1; which rows have a label; and the labels that are no class."""
+        places = {key_of(name): place for place, name in enumerate(self.classes)}
+        targets, labelled = np.zeros((len(labels), len(places)), np.float32), np.zeros(len(labels), bool)
+        unknown: Counter[str] = Counter()
+        for row, label in enumerate(labels):
+            labelled[row] = (own := parts_of(label, self.separator)) is not None
+            for name in own or ():
+                if (place := places.get(key_of(name))) is None:
+                    unknown[str(name)] += 1
+                else:
+                    targets[row, place] = 1
+        return targets, labelled, unknown
+
+
+def likely_separator(labels: Sequence[Any]) -> str | None:
+    """One that splits the cells into labels which also stand alone or in other company."""
+    cells = {key_of(label) for label in labels if isinstance(label, str)} - {""}
+    for separator in ";|,":
+        parts = Counter(part.strip() for cell in cells for part in {*cell.split(separator)} if part.strip())
+        split = [
+            part.strip()
+            for cell in cells
+            if separator in cell
+            for part in cell.split(separator)
+            if part.strip()
+        ]
+        if split and len(parts) <= len(cells) and 2 * sum(parts[part] > 1 for part in split) >= len(split):
+            notice(
+                f'Reading "{separator}" as standing between labels; --label-separator none keeps them whole.'
+            )
+            return separator
+    return None

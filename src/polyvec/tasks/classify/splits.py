@@ -1,0 +1,80 @@
+"""Holding rows out, so that a row's copies and its group stay on its side."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from polyvec.core.arrays import Matrix, unit
+from polyvec.core.errors import PolyvecError
+from polyvec.core.neighbours import close_pairs, equal_pairs, groups_from
+from polyvec.core.progress import count, notice
+from polyvec.read.examples import Clip, Examples, content_key
+from polyvec.tasks.classify.labels import key_of
+
+FOLDS, SMALL = 5, 5000  # up to this many rows, each is held out once
+MOST_HELD_OUT = 5000
+NEAR, MOST_COMPARED = 0.98, 20_000  # the cosine, around the mean, of a photo saved again or a text retouched
+
+
+def copy_groups(examples: Examples, vectors: Matrix | None = None, classes: int = 1) -> np.ndarray:
+    """Rows are one group if they are equal or nearly so, share a file, or have the user's same group."""
+    pairs: list[Iterator[tuple[int, int]]] = []
+    if examples.groups:
+        pairs.append(equal_pairs(key_of(group) or None for group in examples.groups))
+    if isinstance(examples.rows, list):
+        keys = [tuple(map(content_key, row)) for row in examples.rows]
+        pairs.append(equal_pairs(keys))
+        for slot in range(len(keys[0])):
+            is_file = [isinstance(row[slot], os.PathLike | Clip) for row in examples.rows]
+            pairs.append(
+                equal_pairs([key[slot] if own else None for key, own in zip(keys, is_file, strict=True)])
+            )
+    exact = list(chain(*pairs))
+    if vectors is None or len(vectors) > MOST_COMPARED:
+        return groups_from(len(examples), exact)
+    near = groups_from(len(examples), chain(exact, close_pairs(unit(vectors), NEAR)))
+    plain = groups_from(len(examples), exact)
+    # Where whole classes lie so close, closeness is what they are made of, and no sign of copying.
+    return near if near.max() >= max(plain.max() // 10, 4 * classes) else plain
+
+
+def deal(groups: np.ndarray, targets: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Each row's fold. A group goes to the fold that has the least of its rarest class."""
+    sizes, rarest = np.bincount(groups), (targets / np.maximum(targets.sum(0), 1)).argmax(1)
+    classes = np.zeros(len(sizes), int)
+    classes[groups] = rarest
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    filled, total, chosen = np.zeros((targets.shape[1], folds)), np.zeros(folds), np.zeros(len(sizes), int)
+    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        fold = chosen[group] = (filled[classes[group]] + total / len(groups)).argmin()
+        filled[classes[group], fold] += sizes[group]
+        total[fold] += sizes[group]
+    return chosen[groups]
+
+
+def held_out_folds(
+    examples: Examples, groups: np.ndarray, targets: np.ndarray, seed: int, *, just_one: bool
+) -> tuple[np.ndarray, str]:
+    """Each row's fold, or -1 if it is never held out; and how that came about."""
+    if examples.is_validation and 0 < sum(examples.is_validation) < len(groups):
+        given = np.array(examples.is_validation)
+        is_copy = given & np.isin(groups, groups[~given])
+        if is_copy.any() and (given & ~is_copy).any():
+            notice(f"Training also takes {count(int(is_copy.sum()), 'validation row')} with a twin in it.")
+            given &= ~is_copy
+        return np.where(given, 0, -1), "the validation rows"
+    if groups.max() < 1:
+        raise PolyvecError("All rows are copies of each other or in one group, so none can be held out.")
+    if len(groups) <= SMALL and not just_one:
+        folds = min(FOLDS, groups.max() + 1)
+        return np.unique(deal(groups, targets, folds, seed), return_inverse=True)[1], "cross-validation"
+    dealt = deal(groups, targets, max(8, len(groups) // MOST_HELD_OUT), seed)
+    sizes = np.bincount(dealt)
+    held = np.argsort(sizes, kind="stable")[
+        (sizes == 0).sum() + ((sizes > 0).sum() - 1) // 2
+    ]  # of middling size
+    is_alone = targets @ (targets[dealt != held].sum(0) == 0) > 0  # its class would be missing in training
+    is_held = (dealt == held) & ~np.isin(groups, groups[is_alone])
+    return np.where(is_held if is_held.any() else dealt == held, 0, -1), "rows held out"

@@ -1,0 +1,244 @@
+"""Rows to features: each kind of input in each column goes through a fixed encoder."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polyvec.core.catalogue import DEFAULTS, MULTILINGUAL, TRAINED
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.progress import Progress, silent
+from polyvec.encoders.load import load, trained_class
+from polyvec.encoders.timeline import Timelines
+from polyvec.read.collection import text_or_error
+from polyvec.read.examples import Clip, modalities_of
+
+USUAL = DEFAULTS | {"text": "e5-small", "motion": "flow"}
+FAINT = 0.1  # of the mean variance, added to each feature's so that a nearly constant one stays small
+TEXTS_AT_ONCE = 4096
+
+
+@dataclass(eq=False)
+class View:
+    """Its features are centred and scaled to a length of about one. The last is 1 if the input is there."""
+
+    slot: int
+    modality: str  # text, picture, motion, sound or numbers
+    encoder: Any
+    mean: Any = None
+    scale: Any = None
+
+    @property
+    def name(self) -> str:
+        files = getattr(self.encoder, "files", None)
+        return files.name if files else getattr(self.encoder, "kind", "given numbers")
+
+    def encode(
+        self, rows: Any, errors: dict[int, UnreadableFile], progress: Progress = silent
+    ) -> tuple[Any, np.ndarray]:
+        """Raw vectors, with zeros where the input is missing, and where it is not. Adds to `errors`."""
+        if (self.modality == "numbers") == isinstance(rows, list):
+            raise UsageError(f"This classifier takes {self.modality}.")
+        if self.modality == "numbers":
+            return rows.astype(np.float32), np.ones(rows.shape[0], bool)
+        values = {
+            row: value
+            for row, own in enumerate(rows)
+            if self.gives(value := own[min(self.slot, len(own) - 1)])
+        }
+        present = np.zeros(len(rows), bool)
+        if self.encoder.sparse:
+            texts = {row: text_or_error(value) for row, value in values.items()}
+            errors |= {row: own for row, own in texts.items() if not isinstance(own, str)}
+            present[[row for row in texts if row not in errors]] = True
+            return self.encoder.encode(
+                [texts[row] if own else "" for row, own in enumerate(present)]
+            ), present
+        vectors = np.zeros((len(rows), 0), np.float32)
+        for done, (row, vector) in enumerate(
+            zip(values, self._vectors(list(values.values())), strict=True), 1
+        ):
+            progress(done, len(values), self.modality)
+            if isinstance(vector, UnreadableFile):
+                errors[row] = vector
+            elif vector is not None:
+                vectors = vectors if vectors.shape[1] else np.zeros((len(rows), len(vector)), np.float32)
+                vectors[row], present[row] = vector, True
+        width = vectors.shape[1] or (0 if self.mean is None else len(self.mean))
+        return (vectors if vectors.shape[1] else np.zeros((len(rows), width), np.float32)), present
+
+    def gives(self, value: Any) -> bool:
+        if self.modality not in (found := modalities_of(value)):
+            return False
+        return self.modality != "sound" or len(found) == 1 or has_sound(value)
+
+    def _vectors(self, values: list[Any]) -> Iterator[Any]:
+        if all(isinstance(value, str) for value in values):
+            for first in range(0, len(values), TEXTS_AT_ONCE):
+                yield from self.encoder.encode(values[first : first + TEXTS_AT_ONCE])
+            return
+        whole = self.encoder.encode_each([value for value in values if not isinstance(value, Clip)])
+        timelines = Timelines(self.encoder, self.modality)
+        yield from (timelines.mean(value) if isinstance(value, Clip) else next(whole) for value in values)
+
+    def learn_scale(self, vectors: Any, present: np.ndarray) -> None:
+        if hasattr(vectors, "nnz"):  # centring would fill it, and its rare terms should stay light
+            length = np.sqrt(vectors.power(2).sum() / max(1, present.sum())) or 1
+            self.mean, self.scale = (
+                np.zeros(vectors.shape[1], np.float32),
+                np.full(vectors.shape[1], 1 / length, np.float32),
+            )
+            return
+        if not np.isfinite(vectors).all():
+            raise PolyvecError("The features hold numbers that are not finite.")
+        self.mean, variances = vectors[present].mean(0), vectors[present].var(0)
+        floor = (
+            FAINT * variances.mean() * (self.modality != "numbers") or 1e-12
+        )  # given numbers have any units
+        self.scale = (1 / np.sqrt((variances + floor) * len(variances)) * (variances > 0)).astype(np.float32)
+
+    def scaled(self, vectors: Any, present: np.ndarray) -> Any:
+        if vectors.shape[1] != len(self.mean):
+            raise UsageError(
+                f"This classifier takes {len(self.mean)} numbers in a row, not {vectors.shape[1]}."
+            )
+        flags = present[:, None].astype(np.float32)
+        own = (
+            vectors.multiply(self.scale).tocsr()
+            if hasattr(vectors, "nnz")
+            else (vectors - self.mean) * self.scale * flags
+        )
+        return side_by_side([own, flags])
+
+
+def side_by_side(blocks: Sequence[Any]) -> Any:
+    if not any(hasattr(block, "nnz") for block in blocks):
+        return np.hstack(blocks)
+    from scipy.sparse import csr_array, hstack
+
+    return hstack(list(map(csr_array, blocks)), "csr", np.float32)
+
+
+def has_sound(video: Any) -> bool:
+    from polyvec.read.media import opened
+
+    try:
+        with opened(video.path if isinstance(video, Clip) else Path(video)) as media:
+            return bool(media.streams.audio)
+    except Exception:
+        return False  # reading its frames will say what is wrong
+
+
+def choose_views(rows: Any, given: Any, hardware: dict[str, Any]) -> list[View]:
+    """A view for each kind of input in each column. A named encoder takes all that it can."""
+    if not isinstance(rows, list):
+        return [View(0, "numbers", None)]
+    names = list(given) if isinstance(given, list | tuple) else [given]
+    encoders, views = [as_encoder(name, hardware) for name in names], []
+    usual: dict[str, Any] = {}
+    for slot in range(len(rows[0])):
+        values = [row[slot] for row in rows]
+        kinds = set(map(modalities_of, values))
+        for modality in ("text", "picture", "motion", "sound"):
+            wanting = [kind for kind in kinds if modality in kind]
+            encoder = next((own for own in encoders if suits(own, modality)), None)
+            # Of a video, named encoders take their own parts and leave the rest.
+            is_served = all(any(suits(own, other) for own in encoders for other in kind) for kind in wanting)
+            if (encoder or not is_served) and any(map(View(slot, modality, None).gives, values)):
+                name = usual_encoder(modality, values)
+                encoder = encoder or usual.get(name) or usual.setdefault(name, load(name, **hardware))
+                views.append(View(slot, modality, fitted(encoder, values)))
+    if idle := [
+        name
+        for name, own in zip(names, encoders, strict=True)
+        if not any(suits(own, view.modality) for view in views)
+    ]:
+        raise UsageError(f"The encoder {idle[0]} takes none of these inputs.")
+    if not views:
+        raise PolyvecError("There is no text, picture, sound or video in these rows.")
+    return views
+
+
+def as_encoder(model: Any, hardware: dict[str, Any]) -> Any:
+    if hasattr(model, "encode_each"):
+        return model
+    if isinstance(model, str) and model in TRAINED and not os.path.exists(model):
+        return trained_class(model)()
+    if not isinstance(model, str | Path):
+        raise UsageError(f"An encoder is a name, a folder or a polyvec encoder, not {model!r:.60}.")
+    return load(model, **hardware)
+
+
+def suits(encoder: Any, modality: str) -> bool:
+    return modality == "motion" if encoder.moving else modality in encoder.takes
+
+
+def usual_encoder(modality: str, values: Sequence[Any]) -> str:
+    if modality != "text":
+        return USUAL[modality]
+    from polyvec.text.language import language_shares
+
+    english, foreign = np.sum([language_shares(text) for text in sample_of_texts(values)] or [(1, 0)], 0)
+    return MULTILINGUAL if foreign > 0.1 * (english + foreign) else USUAL["text"]
+
+
+def sample_of_texts(values: Sequence[Any]) -> list[str]:
+    texts = (
+        text_or_error(value) for value in values[:: len(values) // 200 + 1] if "text" in modalities_of(value)
+    )
+    return [text for text in texts if isinstance(text, str)]
+
+
+def fitted(encoder: Any, values: Sequence[Any]) -> Any:
+    """A model that has still to learn, as TfIdf() has, learns from these texts. It sees no label."""
+    if getattr(encoder, "__sklearn_is_fitted__", lambda: True)():
+        return encoder
+    texts = (text_or_error(value) for value in values if "text" in modalities_of(value))
+    return type(encoder)(**encoder.get_params()).fit([text for text in texts if isinstance(text, str)])
+
+
+def saved_view(view: View) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """A pretrained encoder is named; any other is saved inside the classifier."""
+    about, arrays = (
+        {"slot": view.slot, "modality": view.modality},
+        {"view_mean": view.mean, "view_scale": view.scale},
+    )
+    if files := getattr(view.encoder, "files", None):
+        return about | {
+            "model": files.name,
+            "revision": files.revision,
+            "fingerprint": files.fingerprint,
+        }, arrays
+    description, own = view.encoder.packed() if view.encoder is not None else (None, {})
+    return about | {"encoder": description}, arrays | own
+
+
+class SavedView(View):
+    """Its encoder is loaded on first use, with the hardware that the classifier has by then."""
+
+    def __init__(self, about: dict[str, Any], arrays: dict[str, np.ndarray], owner: Any) -> None:
+        self.slot, self.modality, self.mean, self.scale = (
+            about["slot"],
+            about["modality"],
+            arrays["view_mean"],
+            arrays["view_scale"],
+        )
+        self._about, self._arrays, self._owner = about, arrays, owner
+
+    @cached_property
+    def encoder(self) -> Any:
+        about = self._about
+        if "model" not in about:
+            return about["encoder"] and trained_class(about["encoder"]["kind"]).restore(
+                about["encoder"], self._arrays
+            )
+        encoder = load(about["model"], revision=about["revision"], **self._owner.hardware)
+        if encoder.files.fingerprint != about["fingerprint"]:
+            raise PolyvecError(
+                f"The model {about['model']} has changed since this classifier learned from it."
+            )
+        return encoder

@@ -1,0 +1,131 @@
+"""Groups of like things in a store, each with a name and examples."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polyvec.core.arrays import Matrix, best, unit
+from polyvec.core.errors import EmptyVocabulary, UsageError
+from polyvec.store.wholes import Wholes
+
+COMPONENTS = 30
+COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40)
+SAMPLE = 4000  # on which counts are compared, and from which words are taken
+NAME_WORDS = 4
+SUBJECTS = """
+people, a portrait, children, a baby, a crowd, a wedding, a party, a concert, sport, ball games, winter
+sports, water sports, dogs, cats, birds, horses, farm animals, wild animals, fish, insects, reptiles,
+flowers, trees, a garden, mountains, a beach, the sea, a river or lake, a field, snow, the sky, a sunset,
+night, a city, a street, buildings, a church, a bridge, a room, a kitchen, a bathroom, a bedroom, an office,
+a shop, furniture, food, fruit, cake, drinks, cars, buses and lorries, bicycles, motorcycles, trains,
+aircraft, boats, signs, clothes, shoes, toys, tools, machines, computers, phones, musical instruments,
+books, a document, a receipt, handwriting, a screenshot, a chart, a map, a logo, a drawing, a painting, a
+cartoon, a pattern, a medical scan, a microscope image, outer space
+"""
+
+
+@dataclass
+class Cluster:
+    name: str
+    modality: str
+    members: list[dict[str, Any]]  # the most typical first
+
+
+def find_clusters(
+    store: Any,
+    count: int | None = None,
+    *,
+    labels: Sequence[str] = (),
+    kind: Any = None,
+    under: str | Path | None = None,
+    seed: int = 0,
+) -> list[Cluster]:
+    """Texts, pictures and sounds are grouped apart, each into `count` groups or as many as suit them.
+
+    A group is named by its telling words, or by the nearest of `labels` or of some everyday subjects.
+    """
+    if count is not None and count < 1:
+        raise UsageError(f"count is {count}; it must be at least 1.")
+    found = []
+    for wholes in store.wholes(kind=kind, under=under):
+        groups = group(wholes.vectors, count, seed)
+        members = [np.flatnonzero(groups == number) for number in np.unique(groups)]
+        centres = unit(np.array([wholes.vectors[own].mean(0) for own in members]))
+        names = names_for(store, wholes, members, centres, labels)
+        for own, centre, name in zip(members, centres, names, strict=True):
+            ranked = own[np.argsort(-wholes.vectors[own] @ centre, kind="stable")].tolist()
+            listed = [
+                wholes.places[at]
+                | ({"text": text} if (text := " ".join(wholes.texts[at][:200].split())) else {})
+                for at in ranked
+            ]
+            found.append(Cluster(name or f"like {Path(listed[0]['path']).name}", wholes.modality, listed))
+    return sorted(found, key=lambda cluster: -len(cluster.members))
+
+
+def group(vectors: Matrix, count: int | None, seed: int) -> np.ndarray:
+    """k-means on the directions of the main components; without a count, the one with the best silhouette."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+
+    centred = vectors - vectors.mean(0)
+    points = unit(
+        centred @ np.linalg.eigh(centred.T @ centred)[1][:, -min(COMPONENTS, 2 + len(vectors) // 3) :]
+    )
+    sample = points[np.random.default_rng(seed).permutation(len(points))[:SAMPLE]]
+    distinct = len(np.unique(sample.round(4), axis=0))
+    with warnings.catch_warnings(action="ignore"):
+        if count is None:
+            distances = np.maximum(1 - sample @ sample.T, 0)
+            np.fill_diagonal(distances, 0)
+            merits = {
+                own: silhouette_score(
+                    distances,
+                    KMeans(own, n_init=3, random_state=seed).fit_predict(sample),
+                    metric="precomputed",
+                )
+                for own in COUNTS
+                if own <= min(distinct, len(sample) // 2)
+            }
+            count = max(merits, key=merits.__getitem__, default=1)
+        return KMeans(
+            min(count, distinct), n_init=10 if len(points) <= SAMPLE else 2, random_state=seed
+        ).fit_predict(points)
+
+
+def names_for(
+    store: Any, wholes: Wholes, members: list[np.ndarray], centres: Matrix, labels: Sequence[str]
+) -> list[str]:
+    if wholes.modality == "text" and not labels:
+        return telling_words(
+            [[wholes.texts[at] for at in own[:: len(wholes.texts) // SAMPLE + 1]] for own in members]
+        )
+    if "text" not in (encoder := store.encoder_for(wholes.modality)).takes:
+        return [""] * len(members)
+    names = list(labels) or " ".join(SUBJECTS.split()).split(", ")
+    prompts = names if wholes.modality == "text" else [f"This is a photo of {name}." for name in names]
+    cosines = centres @ unit(encoder.encode_queries(prompts)).T
+    return [", ".join(names[at] for at in best(own, 1 if labels else 2)) for own in cosines]
+
+
+def telling_words(groups: list[list[str]]) -> list[str]:
+    """The words that many of a group's texts have, and few of the others'."""
+    from polyvec.encoders.counts.bag import BagOfWords
+
+    bag = BagOfWords(binary=True, stop_words="auto", digits="drop")
+    try:
+        counts = bag.fit_transform([text for own in groups for text in own])
+    except EmptyVocabulary:
+        return [""] * len(groups)
+    edges, everywhere = np.cumsum([0, *map(len, groups)]), counts.sum(0)
+    names = []
+    for start, end in pairwise(edges):
+        own = counts[start:end].sum(0)
+        merit = own * (own / everywhere)
+        names.append(", ".join(str(bag.words_[word]) for word in best(merit, NAME_WORDS) if own[word]))
+    return names

@@ -1,0 +1,1 @@
+"""Why a classifier decided, or a search matched, as it did."""

@@ -1,0 +1,54 @@
+"""The work behind `polyvec explain`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.progress import count, notice
+from polyvec.read.examples import examples_from
+from polyvec.read.formats import format_of
+from polyvec.tasks.explain.explanation import Explanation, check_form
+
+
+def explain_input(
+    model: Any, given: str, row: int, label: Any, output: Path | None, columns: dict[str, Any]
+) -> Explanation:
+    """`given` is a path if there is one or it looks like one, and else a text."""
+    rows: list[tuple[Any, ...]] = [(given,)]
+    if os.path.exists(given) or (format_of(given) and "." in given and " " not in given):
+        rows = examples_from(Path(given), columns, labelled=False, split="all", usual=model.columns_).rows
+    check_row(row, len(rows), "input")
+    if len(rows) > 1:
+        notice(f"Explaining row {row} of {len(rows):,}; --row chooses another.")
+    check_output(output, [given, *(own for own in rows[row - 1] if isinstance(own, Path))])
+    return saved(model.explain(rows[row - 1], label), output)
+
+
+def explain_query(store: Any, query: str, rank: int, output: Path | None) -> Explanation:
+    from polyvec.tasks.explain.search import explain_hit
+
+    check_output(output, [])
+    store.check_output(output)
+    hits = store.search(query, k=max(1, rank))
+    check_row(rank, len(hits), "hit")
+    notice(f"Explaining hit {rank}: {hits[rank - 1].path}")
+    return saved(explain_hit(store, hits[rank - 1]), output)
+
+
+def check_row(row: int, rows: int, noun: str) -> None:
+    if not 1 <= row <= rows:
+        raise UsageError(f"--row is {row}, and there {'is' if rows == 1 else 'are'} {count(rows, noun)}.")
+
+
+def check_output(output: Path | None, inputs: list[Any]) -> None:
+    if output:
+        check_form(output)
+    if output and output.exists() and any(os.path.exists(own) and output.samefile(own) for own in inputs):
+        raise PolyvecError(f"{output} is the input. Choose another name for the output.")
+
+
+def saved(found: Explanation, output: Path | None) -> Explanation:
+    if output:
+        found.save(output)
+    return found

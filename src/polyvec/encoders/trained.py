@@ -73,7 +73,7 @@ class Trained(Encoder):
         """For JSON. A model that was given as a setting is named by its kind."""
 
         def plain(value: Any) -> Any:
-            if isinstance(value, Encoder):
+            if hasattr(value, "encode_each"):
                 return getattr(value, "kind", None) or str(getattr(value, "model", ""))
             return list(map(plain, value)) if isinstance(value, list | tuple) else value
 

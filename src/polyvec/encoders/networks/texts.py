@@ -50,8 +50,8 @@ class WordsBody(TextBody):
         self._places = {word: place for place, word in enumerate(recipe["words"], UNKNOWN + 1)}
         self.network = TextNetwork(recipe["name"], len(self._places) + 2, **recipe["shape"])
         self.dim = self.network.dim
-        rate = {"mean": 5e-3, "max": 5e-3, "transformer": 1e-3}.get(recipe["name"], 2e-3)
-        self.habits = Habits(rate, 64, 6, 300, clip=recipe["name"] == "rnn")
+        rate = 5e-3 if recipe["name"] in ("mean", "max") else 2e-3
+        self.habits = Habits(rate, 64, 5, 300, clip=recipe["name"] == "rnn")
 
     @classmethod
     def new(cls, name: str, settings: Any, values: Sequence[Any]) -> Self:

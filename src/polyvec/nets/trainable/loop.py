@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from polyvec.core.errors import PolyvecError
 from polyvec.core.model_folder import as_json, is_model, open_model, save_model
@@ -160,7 +161,8 @@ class Loop:
             group["lr"] = peak * max(0.01, min(done / WARMUP, (1 - done) / (1 - WARMUP)))
         if not self.model.training:
             self.model.train()
-        with autocast(self.runtime):
+        # On a CPU, the fused attention takes three times as long to run backward as plain products do.
+        with autocast(self.runtime), sdpa_kernel(SDPBackend.MATH) if self.runtime.on_cpu else nullcontext():
             loss = loss_of(batch)
         self._optimizer.zero_grad()
         self._scaler.scale(loss).backward()

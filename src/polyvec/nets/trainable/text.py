@@ -10,6 +10,7 @@ from torch.nn.functional import relu
 PADDING, UNKNOWN = 0, 1
 LONGEST = 256  # tokens in a passage
 WORD_DROPOUT = 0.15
+FIRST_SIZE = 0.02  # of a word's numbers; a rare word keeps them, so large ones would be noise
 
 
 class AttentionPool(nn.Module):
@@ -79,7 +80,7 @@ class Transformer(nn.Module):
         super().__init__()
         angles = torch.arange(LONGEST)[:, None] * 10_000 ** (-torch.arange(0, dim, 2) / dim)
         waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :dim]
-        start = torch.randn(LONGEST, dim) * 0.02 if learned_positions else waves * 0.1
+        start = FIRST_SIZE * (torch.randn(LONGEST, dim) if learned_positions else waves)
         self.positions = nn.Parameter(start, requires_grad=learned_positions)
         options: Any = {"dropout": 0.0, "activation": "gelu", "batch_first": True, "norm_first": True}
         self.blocks = nn.ModuleList(
@@ -98,7 +99,7 @@ class TextNetwork(nn.Module):
     def __init__(self, name: str, words: int, dim: int, layers: int | None, positions: str) -> None:
         super().__init__()
         self.embed = nn.Embedding(words, dim, PADDING)
-        nn.init.normal_(self.embed.weight, std=0.1)
+        nn.init.normal_(self.embed.weight, std=FIRST_SIZE)
         self.dim = 2 * dim if name in ("rnn", "lstm") else dim
         self.mix: nn.Module = Unchanged()
         if name == "cnn":

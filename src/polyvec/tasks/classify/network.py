@@ -30,15 +30,15 @@ def train_network(
         strict=True,
     )
     with seeded(model.seed):
-        layer, dropout = (
-            nn.Linear(body.dim, targets.shape[1]),
-            nn.Dropout(0.0 if body.pretrained else DROPOUT),
-        )
+        layer = nn.Linear(body.dim, targets.shape[1])
     bias = base_rates(targets[folds < 0], several)
     answers, offset = targets[list(owners)], torch.from_numpy(bias)
 
     def loss_of(batch: np.ndarray) -> Tensor:
-        logits = layer(dropout(body(body.collate([data[place] for place in batch])))).float()
+        vectors = body(body.collate([data[place] for place in batch]))
+        if not body.pretrained:  # dropout; PyTorch's own draws its mask several times more slowly
+            vectors = vectors * (torch.rand(vectors.shape, device=vectors.device) > DROPOUT) / (1 - DROPOUT)
+        logits = layer(vectors).float()
         measure: Any = (
             nn.functional.binary_cross_entropy_with_logits if several else nn.functional.cross_entropy
         )
@@ -58,7 +58,7 @@ def train_network(
         ].size
 
     habits = body.habits._replace(batch_size=min(body.habits.batch_size, max(8, len(data) // 8)))
-    loop = make_loop(nn.ModuleList([body, dropout, layer]), habits, [*data, answers])
+    loop = make_loop(nn.ModuleList([body, layer]), habits, [*data, answers])
     curves = loop.run(
         np.array(list(map(len, data))), loss_of, validate, stop_early=len(held) >= ENOUGH_TO_STOP_BY
     )

@@ -152,6 +152,12 @@ def sounds():
     digits = listing("audio/fsdd.tar.gz")
     model = Classifier().fit(digits, label_column="digit")
     line("Spoken digits", model.report_["accuracy"], "" if DEV else model.evaluate(digits)["accuracy"])
+    model = Classifier(finetune=True).fit(digits, label_column="digit")
+    line(
+        "Spoken digits, finetune",
+        model.report_["accuracy"],
+        "" if DEV else model.evaluate(digits)["accuracy"],
+    )
     measured("ESC-10, across folds", Classifier(), [listing("audio/esc10.tar.gz")], group_column="fold")
 
 

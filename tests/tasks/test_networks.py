@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from samples import MINILM, labelled_texts, marked_pictures, write_files, write_motion
+from samples import MINILM, labelled_texts, marked_pictures, tone, write_files, write_motion
 
 import polyvec
 from polyvec import Classifier, Contrastive, PolyvecError, Rotation
@@ -86,6 +86,20 @@ def test_finetuning_pictures(tiny_siglip):
     )
     assert model.curves_[-1]["loss"] < model.curves_[0]["loss"] / 2
     assert "Saliency" in pickle.loads(pickle.dumps(model)).explain(PICTURES[0]).maps
+
+
+def test_finetuning_whisper_starts_from_its_own_states():
+    from polyvec.encoders.networks.sounds import SoundBody
+
+    whisper, wave = polyvec.load("whisper-tiny", precision="float32"), tone(30)
+    levels = whisper.log_mel(wave)
+    with torch.no_grad():
+        ours = SoundBody.new(whisper).network.states(levels[None], torch.ones(1, 3000, dtype=torch.bool))[0]
+        assert torch.allclose(ours, whisper._encoder(levels, whole=False)[0], atol=0.02)
+    waves = [tone(0.2 + number / 100, 300 + 10 * number + 2000 * (number % 2)) for number in range(40)]
+    pitches = ["low", "high"] * 20
+    model = Classifier(encoder="whisper-tiny", finetune=True, epochs=3).fit(waves[:32], pitches[:32])
+    check_learned(model, [tone(6, 350), *waves[33:]], pitches[32:])
 
 
 @pytest.mark.large

@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numba import njit, uint64
 
+from polyvec.core.simd import kernel
+
 NEAR = 1e-9  # radians from a boundary
 EPSILON = np.float32(1e-5)
 CLIP = np.float32(0.2)
@@ -32,7 +34,10 @@ def vote(
             inside = 0 < row < height - 1
             subtract(rows[row + inside], rows[row - inside], down)
             subtract(rows[row, 2 * channels :], rows[row], right[channels:-channels])
-            steepest(right, down, channels, ties[0], x, y, power, margin)
+            if channels == 3:  # as a constant, it lets the compiler use vector instructions
+                steepest(right, down, 3, ties[0], x, y, power, margin)
+            else:
+                steepest(right, down, channels, ties[0], x, y, power, margin)
             passed[:] = 0
             for boundary in range(bins - 1):
                 cosine, sine = cosines[boundary], sines[boundary]
@@ -61,7 +66,7 @@ def subtract(after: np.ndarray, before: np.ndarray, out: np.ndarray) -> None:
         out[at] = np.float64(after[at]) - np.float64(before[at])
 
 
-@njit(error_model="numpy")
+@kernel
 def steepest(
     right: np.ndarray,
     down: np.ndarray,
@@ -79,7 +84,8 @@ def steepest(
     else:
         for at in range(len(x)):
             best, best_x, best_y, doubtful = 0.0, 0.0, 0.0, False
-            for place in range(uint64(at * channels), uint64(at * channels + channels)):
+            for channel in range(channels):
+                place = uint64(at * channels + channel)
                 own_x, own_y = np.float64(right[place]), np.float64(down[place])
                 own = own_x * own_x + own_y * own_y
                 doubtful |= bool(abs(own - best) < ties * best) & bool(

@@ -11,6 +11,7 @@ from polyvec.encoders.load import load
 from polyvec.encoders.networks.body import Body, Piece
 from polyvec.encoders.networks.pictures import ClipBody, PictureBody
 from polyvec.encoders.networks.settings import TEXT_NETWORKS, VIDEO_NETWORKS
+from polyvec.encoders.networks.sounds import SoundBody
 from polyvec.encoders.networks.texts import TransformersBody, WordsBody
 from polyvec.nets.trainable.fusion import AttentionFusion
 from polyvec.nets.trainable.loop import Habits, seeded, tensors_under
@@ -39,6 +40,7 @@ BODIES: dict[str, Any] = {
     "transformers": TransformersBody,
     "picture": PictureBody,
     "clip": ClipBody,
+    "sound": SoundBody,
     "fusion": FusionBody,
 }
 
@@ -61,9 +63,11 @@ def from_pretrained(model: Any, modality: str, settings: Any) -> Body:
             return TransformersBody.new(encoder)
         if hasattr(encoder, "files") and modality == "picture" and modality in encoder.takes:
             return PictureBody.from_encoder(encoder, settings)
+        if hasattr(encoder, "transcribe") and modality == "sound":
+            return SoundBody.new(encoder)
     raise UsageError(
-        f"{model} cannot be trained further on {modality}; pretrained models for text or for pictures can. "
-        "Word vectors can start a text network, through word_vectors."
+        f"{model} cannot be trained further on {modality}; pretrained text and picture models can, "
+        "and Whisper. Word vectors can start a text network, through word_vectors."
     )
 
 

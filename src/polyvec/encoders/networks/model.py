@@ -109,6 +109,10 @@ class NetworkModel(Schedule, Trained):
         passages, parts = passages_of(texts)
         return passages, self.encode_texts(parts)
 
+    def encode_sounds(self, waves: Sequence[Any]) -> Matrix:
+        body = self._body("sound")
+        return body.represent(list(body.pieces(waves)), self.runtime)
+
     def prepare_picture(self, picture: Any) -> Any:
         return self._body("picture", "motion").shrink(picture)
 

@@ -73,6 +73,11 @@ class BothWays(nn.Module):
         return torch.cat([self.ahead(x)[0], self.back(x[rows, turned])[0][rows, turned]], -1)
 
 
+def blocks(count: int, dim: int, heads: int, wide: int) -> nn.ModuleList:
+    options: Any = {"dropout": 0.0, "activation": "gelu", "batch_first": True, "norm_first": True}
+    return nn.ModuleList(nn.TransformerEncoderLayer(dim, heads, wide, **options) for _ in range(count))
+
+
 class Transformer(nn.Module):
     """Blocks of multi-head self-attention (Vaswani et al., 2017)."""
 
@@ -82,10 +87,7 @@ class Transformer(nn.Module):
         waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :dim]
         start = FIRST_SIZE * (torch.randn(LONGEST, dim) if learned_positions else waves)
         self.positions = nn.Parameter(start, requires_grad=learned_positions)
-        options: Any = {"dropout": 0.0, "activation": "gelu", "batch_first": True, "norm_first": True}
-        self.blocks = nn.ModuleList(
-            nn.TransformerEncoderLayer(dim, heads, 2 * dim, **options) for _ in range(layers)
-        )
+        self.blocks = blocks(layers, dim, heads, 2 * dim)
         self.norm = nn.LayerNorm(dim)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:

@@ -131,9 +131,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
 
         kinds = Counter(modalities_of(row[0])[:1] for row in rows) if isinstance(rows, list) else Counter()
         if not kinds.keys() - {()} or len(rows[0]) > 1:
-            raise UsageError(
-                "A network takes one column of texts, pictures or videos. Join several with fixed encoders."
-            )
+            raise UsageError("A network takes one column of inputs. Join several with fixed encoders.")
         values, [modality] = [row[0] for row in rows], max(kinds.keys() - {()}, key=kinds.__getitem__)
         if self.network:
             if self.network in VIDEO_NETWORKS and not any(

@@ -127,7 +127,7 @@ def main(parts):
         line("Corpus", "Topics", "Log-likelihood", "tomotopy", "polyvec", "", "Each seed")
         speed("200 articles", articles[:200], [(20, 200, 3), (200, 200, 3)])
         speed("News", articles, [(20, 200, 3), (200, 200, 3), (1000, 100, 1)])
-        speed("Kernel", kernel_docs(), [(20, 100, 1), (200, 100, 1), (1000, 50, 1)])
+        speed("Kernel", kernel_docs(), [(20, 100, 5), (200, 100, 1), (1000, 50, 1)])
         speed("Dictionaries", dictionaries(), [(20, 100, 1), (200, 50, 1)])
     if "programs" in parts:
         line("Corpus", "Topics", "Sweeps", "tomotopy", "polyvec train lda", "")

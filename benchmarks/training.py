@@ -119,10 +119,10 @@ def loop():
 
     listed = [row for split in ("train", "dev") for row in rows(SST) if row["split"] == split]
     texts, feelings = [row["text"] for row in listed], [int(row["label"]) for row in listed]
-    pictures, kinds = (own[:22_000] for own in fashion_mnist("train"))
+    pictures, kinds = (own[:55_000] for own in fashion_mnist("train"))
     line("Network", "Plain loop", "polyvec", "")
     for name, settings, inputs, labels, held, epochs in (
-        ("cnn, pictures", {"network": "cnn"}, list(pictures), kinds.tolist(), 2000, 2),
+        ("cnn, pictures", {"network": "cnn"}, list(pictures), kinds.tolist(), 5000, 3),
         ("cnn, text", {"network": "cnn"}, texts, feelings, 872, 4),
         ("lstm", {"network": "lstm"}, texts, feelings, 872, 4),
         ("transformer", {"network": "transformer"}, texts, feelings, 872, 4),

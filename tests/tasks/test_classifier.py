@@ -56,12 +56,14 @@ def test_confidence_is_calibrated_and_noise_scores_as_noise():
     assert np.mean([own.predict_proba(rng.normal(size=(50, 500))).max(1) for own in noises]) < 0.58
 
 
-@pytest.mark.parametrize("copy", [str.upper, "{} ".format])
+@pytest.mark.parametrize("copy", [str.upper, "{}. Thanks".format])
 def test_copies_never_straddle_a_split(copy):
     rng = np.random.default_rng(0)
     texts = [" ".join(f"w{word}" for word in rng.integers(0, 2000, 8)) for _ in range(100)]
     labels = rng.integers(0, 2, 100).tolist()
-    assert Classifier(encoder="tfidf").fit([*texts, *map(copy, texts)], labels * 2).report_["accuracy"] < 0.7
+    rows = [*texts, *map(copy, texts)]
+    assert Classifier(encoder="tfidf").fit(rows, labels * 2).report_["accuracy"] < 0.7
+    assert Classifier(network="mean", epochs=30).fit(rows, labels * 2).report_["accuracy"] < 0.8
 
 
 def test_nor_do_near_copies_or_groups():
@@ -267,3 +269,78 @@ def test_zero_shot_pictures_and_the_default_encoders():
         [own.rotate(turn) for turn in (0, 30, 60) for own in (cat, coffee)], ["cat", "cup"] * 3
     )
     assert model.predict([cat.rotate(-20), film]).tolist() == ["cat", "cup"]
+
+
+@pytest.mark.parametrize("settings", [{"encoder": "hog"}, {"network": "cnn", "epochs": 10}])
+def test_photos_saved_again_stay_together_and_their_column_may_have_any_name(settings):
+    rng, rows = np.random.default_rng(0), [["photo", "label"]]
+    for number, blotches in enumerate(rng.integers(0, 256, (80, 4, 4, 3), np.uint8)):
+        (folder := Path(rng.choice(["apples", "pears"]))).mkdir(exist_ok=True)
+        for quality in (95, 80, 60):
+            Image.fromarray(blotches).resize((48, 48)).save(
+                path := folder / f"{number}_{quality}.jpg", quality=quality
+            )
+            rows.append([path, folder])
+    model = Classifier(**settings).fit(write_table("a.csv", rows))
+    assert model.columns_ == {"label_column": "label", "file_column": "photo", "text_column": []}
+    assert model.report_["accuracy"] < 0.8
+    with pytest.raises(PolyvecError, match="names files such as"):
+        Classifier().fit(write_table("apples/a.csv", rows))
+
+
+def test_a_column_that_gives_the_label_away_is_left_out_and_a_lost_one_is_missed(command):
+    rows = [
+        [text, text[::-1], f"Sent on to the {label} team", label]
+        for text, label in zip(TEXTS, LABELS, strict=True)
+    ]
+    rows = [[one.replace(label, "x"), other, *rest, label] for one, other, *rest, label in rows]
+    write_table("a.csv", [["Subject", "Body", "Resolution", "label"], *rows])
+    assert "Leaving out Resolution" in command("train", "classifier", "a.csv", "--encoder", "bow", "-o", "m")
+    write_table("b.csv", [["Subject", "Message"], rows[0][:2]])
+    assert "lacks the column 'Body'" in command("predict", "m", "b.csv", status=1)
+
+
+def test_validation_rows_that_repeat_the_training_rows_are_not_believed():
+    rows = [
+        [split, text, label] for split in ("train", "dev") for text, label in zip(TEXTS, LABELS, strict=True)
+    ]
+    model = Classifier(encoder="bow").fit(write_table("a.csv", [["split", "text", "label"], *rows]))
+    assert model.report_["method"] == "cross-validation"
+    assert model.evaluate([TEXTS[0].upper(), NEW_TEXTS[0]], LABELS[:1] * 2)["rows_learned_from"] == 1
+
+
+def test_another_folder_beside_train_and_test_is_no_class():
+    files = {
+        f"train/{label}/{n}.txt": text
+        for n, (text, label) in enumerate(zip(TEXTS[:40], LABELS, strict=False))
+    }
+    folder = write_files(Path("in"), files | {"test/river/a.txt": "rivera", "unlabelled/b.txt": "fruita"})
+    assert Classifier(encoder="bow").fit(folder).classes_.tolist() == sorted(set(LABELS))
+
+
+def test_scikit_learns_shapes_of_features_and_labels():
+    features = np.random.default_rng(0).normal(size=(200, 3))
+    named = np.where(features[:, 0] > 0, "Sport", "other")
+    assert cross_val_score(Classifier(), list(features), named, cv=2, scoring="roc_auc").min() > 0.95
+    columns = np.column_stack([features[:, :2] > 0, np.zeros(200)]).astype(int)
+    assert (
+        cross_val_score(Classifier(), features.tolist(), columns.tolist(), cv=2, scoring="f1_micro").min()
+        > 0.9
+    )
+    assert Classifier().fit(features, columns).predict_proba(features).shape == (200, 3)
+    model = Classifier(encoder="bow").fit(np.array(TEXTS, object)[:, None], LABELS)
+    assert len(model.predict([TEXTS[0], 404])) == 2
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["1,5", "2,5", "2", "5"], ["Yes, done", "Yes, open", "No, done", "No, open"], ["a", "b"] * 99 + ["a;b"]],
+)
+def test_what_only_looks_like_several_labels(labels):
+    assert not Labels.learn(labels, None).several
+
+
+def test_one_video_labelled_by_seconds_is_enough():
+    path = write_motion(Path("a.mp4"), moves := ["right", "down"] * 8)
+    clips = [Clip(path, second, second + 1) for second in range(16)]
+    assert Classifier(encoder=polyvec.load("flow", grid=1)).fit(clips, moves).report_["accuracy"] > 0.8

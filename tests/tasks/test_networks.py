@@ -137,9 +137,9 @@ def test_a_time_budget_ends_the_schedule(monkeypatch):
 
 
 def test_early_stopping_keeps_the_best_weights():
-    texts, _ = labelled_texts(1600)
+    texts, labels = labelled_texts(1600)
     texts = [f"{text} n{number}" for number, text in enumerate(texts)]
-    labels = np.random.default_rng(0).integers(0, 2, 1600)
+    labels = np.where(np.random.default_rng(0).random(1600) < 0.4, labels[::-1], labels)
     model = Classifier(network="mean", width=16, epochs=20).fit(texts, labels)
     assert len(model.curves_) < 20
     assert model.report_["accuracy"] == pytest.approx(

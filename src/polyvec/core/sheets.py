@@ -14,7 +14,7 @@ from polyvec.core.saving import replacing, write_npy
 
 SHEETS = (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl")
 EXCEL_ROWS, EXCEL_TEXT = 2**20, 2**15 - 1
-FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.]+\Z))|[\t\r]")
+FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d .,]+(?:[eE][-+]?\d+)?%?\Z))|[\t\r]")
 
 
 def as_cell(value: Any) -> str | None:
@@ -108,6 +108,7 @@ def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:
         sheet.freeze_panes(1, 0)
         for number, row in enumerate(rows):
             for place, own in enumerate(row):
+                own = None if own == "" else own
                 is_text = isinstance(own, str) or (
                     isinstance(own, int) and abs(own) >= 10**15
                 )  # Excel has 15 digits

@@ -31,6 +31,9 @@ class Columns(Settings):
         columns, present = copy(self), {name.casefold() for name in names}
         text, id = self.usual.get("text_column", ()), self.usual.get("id_column") or ""
         columns.text_column = self.text_column or [name for name in text if name.casefold() in present]
+        if not self.text_column and 0 < len(columns.text_column) < len(text):
+            lost = next(name for name in text if name.casefold() not in present)
+            raise UsageError(f"it lacks the column {lost!r} that the model read; give --text-column")
         columns.id_column = self.id_column or (id if id.casefold() in present else None)
         return columns
 

@@ -4,23 +4,28 @@ import hashlib
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.progress import notice
 from polyvec.read.collection import chosen_split, report_skipped
 from polyvec.read.columns import ExampleColumns
 from polyvec.read.files import MODALITIES, reading
 from polyvec.read.formats import TABLES, format_of, kind_of
 from polyvec.read.grid import Table
-from polyvec.read.inputs import only_table, read_inputs, text_places
+from polyvec.read.inputs import only_table, read_inputs
 from polyvec.read.item import Item
-from polyvec.read.rows import as_text, find, find_id, is_missing, require, row_text
+from polyvec.read.roles import find_roles
+from polyvec.read.rows import as_text, find, is_missing, row_text
 
 VALIDATION = ("dev", "val")
-SPLITS = {"train", "training", "dev", "val", "valid", "validation", "test", "testing"}
+LONGEST_VECTOR = 4096  # numbers; as sound, a quarter of a second
+TRAINING = {"train", "training"}
+SPLITS = TRAINING | {"dev", "val", "valid", "validation", "test", "testing"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,7 @@ class Examples:
     is_validation: list[bool] | None = None
     table: Table | None = None
     chosen: dict[str, Any] = field(default_factory=dict)  # the columns that the inputs came from
+    indicators: int = 0  # if the labels came as so many columns of 0 and 1
 
     def __len__(self) -> int:
         return len(self.rows) if isinstance(self.rows, list) else self.rows.shape[0]
@@ -73,7 +79,7 @@ class Examples:
             for values in (self.labels, self.ids, self.groups, self.is_validation)
         )
         inputs = [self.rows[row] for row in rows] if isinstance(self.rows, list) else self.rows[list(rows)]
-        return Examples(inputs, *own, chosen=self.chosen)  # type: ignore[arg-type, misc]
+        return Examples(inputs, *own, chosen=self.chosen, indicators=self.indicators)  # type: ignore[arg-type, misc]
 
 
 def examples_from(
@@ -107,16 +113,36 @@ def examples_from(
 
 
 def in_memory(data: Any) -> Any:
-    if hasattr(data, "nnz") or (
-        isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "iufb"
-    ):
-        return data.tocsr() if hasattr(data, "nnz") else data
+    if hasattr(data, "nnz"):
+        return data.tocsr()
     if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
         raise UsageError(f"Give a list of inputs or a pathlib.Path, not one {type(data).__name__}.")
-    if hasattr(data, "columns"):
-        raise UsageError("Give one column of the table, or its rows as tuples; not the whole table.")
-    rows = (row if isinstance(row, tuple) else (row,) for row in data)
-    return [tuple(None if is_missing(value) else value for value in row) for row in rows]
+    if getattr(data, "ndim", 1) == 2:
+        if (matrix := np.asarray(data)).dtype.kind in "iufb":
+            return matrix
+        if hasattr(data, "columns"):
+            raise UsageError("Give one column of the table, or its rows as tuples; not the whole table.")
+        data = map(tuple, matrix.tolist())
+    rows = list(data)
+    if rows and all(map(is_vector, rows)) and len(set(map(len, rows))) == 1:
+        return np.array(rows)
+    return [tuple(map(as_input, row if isinstance(row, tuple) else (row,))) for row in rows]
+
+
+def is_vector(row: Any) -> bool:
+    """Too short to be a sound."""
+    is_sequence = isinstance(row, list | tuple) or getattr(row, "ndim", 0) == 1
+    return (
+        is_sequence
+        and 0 < len(row) <= LONGEST_VECTOR
+        and isinstance(row[0], Real)
+        and isinstance(row[-1], Real)
+    )
+
+
+def as_input(value: Any) -> Any:
+    """A number among texts, as a spreadsheet makes of 404, is text."""
+    return None if is_missing(value) else str(value) if isinstance(value, Real) else value
 
 
 def from_folder(
@@ -125,19 +151,20 @@ def from_folder(
     """A class is a sub-folder, or the folder below one such as train or test."""
     places = {path: path.relative_to(folder).parts[:-1] for path in paths}
     tops = {parts[0].casefold() for parts in places.values() if parts}
+    has_classes = any(len(parts) > 1 and parts[0].casefold() in TRAINING for parts in places.values())
+    has_splits = bool(tops & TRAINING) and (tops <= SPLITS or (has_classes and len(tops & SPLITS) > 1))
     is_validation = None
-    if tops <= SPLITS and any(top.startswith("train") for top in tops) and (named or usual) != "all":
-        wanted = (named or usual, *VALIDATION * (labelled and not named and usual == "train"))
-        places = {
-            path: parts for path, parts in places.items() if parts and parts[0].casefold().startswith(wanted)
-        }
+    if has_splits and (named or usual) != "all":
+        wanted = ((named or usual).casefold(), *VALIDATION * (labelled and not named and usual == "train"))
+        places = {path: own for path, own in places.items() if own and own[0].casefold().startswith(wanted)}
         if not places:
             raise PolyvecError(
                 f"{folder} has no {wanted[0]} folder, only {', '.join(sorted(tops))}. Give --split."
             )
+        if others := sorted(top for top in tops if not top.startswith(wanted)):
+            notice(f"Passing over the folders {', '.join(others)}; --split all takes them too.")
         is_validation = [not parts[0].casefold().startswith(wanted[0]) for parts in places.values()]
-    depth = int(tops <= SPLITS and any(top.startswith("train") for top in tops))
-    labels = [parts[depth] if len(parts) > depth else None for parts in places.values()]
+    labels = [parts[has_splits] if len(parts) > has_splits else None for parts in places.values()]
     return Examples([(path,) for path in places], labels if labelled else None, is_validation=is_validation)
 
 
@@ -146,55 +173,26 @@ def from_table(
 ) -> Examples:
     validates = VALIDATION * (labelled and split == "train" and not columns.split)
     table = chosen_split(only_table(path, columns), columns.split, split, validates)
-    columns, cells, names = columns.among(table.columns), list(table.rows()), table.columns
-
-    def place_of(given: str | None, usual: str) -> int | None:
-        remembered = find(names, columns.usual.get(f"{usual}_column") or usual)
-        return require(names, given) if given else find(names, usual) if remembered is None else remembered
+    if not (cells := list(table.rows())):
+        raise UnreadableFile(path, "it has no rows")
+    roles = find_roles(path, table, cells, columns, labelled, files_only)
 
     def column(place: int | None) -> Any:
         return None if place is None else [as_text(row[place]) for row in cells]
 
-    label, file = place_of(columns.label_column, "label"), place_of(columns.file_column, "file")
-    group = require(names, columns.group_column) if columns.group_column else None
-    if labelled and label is None:
-        raise UsageError(f"it has no label column; give --label-column, one of {', '.join(map(repr, names))}")
-    id_place = find_id(table, columns)
-    id_place = None if id_place == label else id_place
-    taken = [place for place in (label, group, id_place, find(names, "split")) if place is not None]
-    texts: list[int] = []
-    if not files_only and (file is None or columns.text_column or find(names, "text") is not None):
-        is_lost = columns.usual.get("text_column") and not columns.text_column and find(names, "text") is None
-        if is_lost and len(names) > 1:
-            lost = columns.usual["text_column"][0]
-            raise UsageError(f"it lacks the column {lost!r} that the model read; give --text-column")
-        texts = text_places(path, table, columns, taken, prose=True)
-    if leaked := {*texts, file} & {label, id_place if columns.id_column else None} - {None}:
-        raise UsageError(f"{names[leaked.pop() or 0]!r} cannot be both an input and the label or id")
-    parts: list[Any] = [
-        [row_text(row, own) or None for row in cells]
-        for own in ([[p] for p in texts] if separate_texts else [texts])
-        if own
-    ]
-    if file is not None:
-        times = [column(find(names, name)) or [""] * len(cells) for name in ("start", "end")]
-        parts.append([file_in(path.parent, *own) for own in zip(column(file), *times, strict=True)])
-    if not parts or not cells:
-        raise UnreadableFile(path, "it has no rows" if parts else "it has no file column; give --file-column")
-    found = {"label_column": label, "file_column": file, "id_column": id_place}
-    chosen: dict[str, Any] = {name: names[place] for name, place in found.items() if place is not None}
-    splits = column(find(names, "split")) if validates else None
-    return Examples(
-        list(zip(*parts, strict=True)),
-        None
-        if label is None
-        else [row[label] if isinstance(row[label], list) else as_text(row[label]) for row in cells],
-        column(id_place),
-        column(group),
-        splits and [name.casefold().startswith(VALIDATION) for name in splits],
-        table,
-        chosen | {"text_column": [names[place] for place in texts]},
-    )
+    texts = [[place] for place in roles.texts] if separate_texts else [roles.texts]
+    parts: list[Any] = [[row_text(row, own) or None for row in cells] for own in texts if own]
+    if roles.file is not None:
+        times = [column(find(table.columns, name)) or [""] * len(cells) for name in ("start", "end")]
+        parts.append([file_in(path.parent, *own) for own in zip(column(roles.file), *times, strict=True)])
+    examples = Examples(list(zip(*parts, strict=True)), ids=column(roles.id), groups=column(roles.group))
+    if roles.label is not None:
+        labels = (row[roles.label] for row in cells)
+        examples.labels = [own if isinstance(own, list) else as_text(own) for own in labels]
+    if validates and roles.split is not None:
+        examples.is_validation = [name.casefold().startswith(VALIDATION) for name in column(roles.split)]
+    examples.table, examples.chosen = table, roles.named(table.columns)
+    return examples
 
 
 def file_in(folder: Path, name: str, start: str, end: str) -> Path | Clip | None:

@@ -1,6 +1,5 @@
 """Exact and near copies in a store. Nothing is ever deleted."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -10,9 +9,9 @@ from typing import Any
 from polyvec.core.errors import UsageError
 from polyvec.core.neighbours import close_pairs, equal_pairs, groups_from
 from polyvec.store.wholes import Wholes
+from polyvec.text.tokens import ROUGH_WORD
 
 NEAR = {"text": 0.9, "picture": 0.93, "sound": 0.99}  # cosines, for the default models
-WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 SHARED_WORDING = 0.6  # of their pairs of words; texts that only mean the same are no copies
 
 
@@ -55,4 +54,4 @@ def is_worded_alike(wholes: Wholes, one: int, other: int) -> bool:
 
 
 def word_pairs(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(["", *WORD.findall(text.casefold()), ""]))
+    return set(pairwise(["", *ROUGH_WORD.findall(text.casefold()), ""]))

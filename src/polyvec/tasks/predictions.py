@@ -1,6 +1,7 @@
 """The work behind `polyvec predict` and `polyvec classify`: a decision for each row, to show or to write."""
 
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ def predict(
         decided.append(place_of(examples, row) | decision)
         yield decided[-1]
     if output:
-        write_sheet(output, *with_decisions(examples, decided))
+        write_sheet(output, *with_decisions(examples, decided, each_second))
 
 
 def place_of(examples: Examples, row: int) -> dict[str, Any]:
@@ -67,30 +68,31 @@ def ranked(model: Any, examples: Examples, k: int) -> Iterator[dict[str, Any]]:
         yield {"label": names[0], "score": scores[0], "labels": names, "scores": scores}
 
 
-def with_decisions(examples: Examples, decided: list[dict[str, Any]]) -> tuple[list[str], list[list[Any]]]:
-    def prediction(own: dict[str, Any]) -> list[Any]:
-        if "label" in own or own["labels"] is None:
-            return [own.get("label"), own.get("score")]
-        return ["; ".join(map(str, own["labels"])), min(own["scores"], default=None)]
-
+def with_decisions(
+    examples: Examples, decided: list[dict[str, Any]], timed: bool
+) -> tuple[list[str], list[list[Any]]]:
+    names, rows = [], [[] for _ in decided]  # type: ignore[var-annotated]
     if examples.table:
         names, rows = list(examples.table.columns), [list(row) for row in examples.table.rows()]
-    else:
-        names = [
-            name
-            for name in ("id", "input", "start_seconds", "end_seconds")
-            if any(name in own for own in decided)
-        ]
-        rows = [[own.get(name) for name in names] for own in decided]
-    has_errors = any("error" in own for own in decided)
-    for name in ["prediction", "confidence"] + ["error"] * has_errors:
+    added = list(map(cells_of, decided))
+    wanted = ["id", "input"] * (not names) + ["start_seconds", "end_seconds"] * (timed or not names)
+    wanted = [
+        name
+        for name in (*wanted, "prediction", "confidence", "next likeliest", "error")
+        if any(name in own for own in added)
+    ]
+    for name in wanted:
         taken = {own.casefold() for own in names}
         names.append(
-            next(
-                own for own in (name, *(f"{name} {n}" for n in range(2, len(names) + 3))) if own not in taken
-            )
+            next(own for number in count(1) if (own := name + f" {number}" * (number > 1)) not in taken)
         )
-    return names, [
-        row + prediction(own) + [own.get("error")] * has_errors
-        for row, own in zip(rows, decided, strict=True)
-    ]
+    return names, [row + [own.get(name) for name in wanted] for row, own in zip(rows, added, strict=True)]
+
+
+def cells_of(decision: dict[str, Any]) -> dict[str, Any]:
+    labels, scores = decision.get("labels") or [], decision.get("scores", [])
+    if "label" not in decision:
+        return decision | {"prediction": "; ".join(map(str, labels)), "confidence": min(scores, default=None)}
+    others = "; ".join(f"{name} ({score:.2f})" for name, score in zip(labels[1:], scores[1:], strict=True))
+    cells = {"prediction": decision["label"], "confidence": decision.get("score")}
+    return decision | cells | ({"next likeliest": others} if others else {})

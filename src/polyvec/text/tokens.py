@@ -16,6 +16,7 @@ Keep: TypeAlias = Literal["keep", "drop"]
 PLAIN_PATTERNS = {"scikit-learn": re.compile(r"\w\w+|\n"), "whitespace": re.compile(r"\S+|\n")}
 # A hyphen or soft hyphen between a letter and a line that goes on in lower case.
 BROKEN_WORD = r"[-\xad\u2010](?<=\p{L}\p{M}*.)[ \t]*(?:\r\n?|\n)[ \t]*(?=\p{Ll})"
+ROUGH_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # for comparing texts, with nothing to load
 ACCENTS = r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+"  # in other scripts, a mark is a vowel or part of the letter
 
 

@@ -60,7 +60,7 @@ class Contrastive(ContrastiveSettings, NetworkModel):
     def _learn(self, X: Any, y: Any, running: dict[str, Any], **columns: Any) -> None:
         rows = examples_from(X, columns, labelled=False, separate_texts=True).rows
         if any(len(row) != 2 for row in rows):
-            raise UsageError("Give pairs: two text columns, or a text column and a file column.")
+            raise UsageError("Give pairs: two text columns, or a text and a file column. See --text-column.")
         pairs = [
             sorted(row, key=lambda value: not isinstance(value, str))
             for row in rows

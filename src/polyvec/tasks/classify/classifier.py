@@ -10,21 +10,18 @@ from typing import Any, Self
 import numpy as np
 
 from polyvec.core.arrays import Matrix
-from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.model_folder import under
 from polyvec.core.progress import Progress, count, notice, silent
 from polyvec.encoders.networks.model import NetworkModel
 from polyvec.encoders.networks.settings import VIDEO_NETWORKS
-from polyvec.read.collection import report_skipped
-from polyvec.read.examples import Clip, Examples, examples_from, modalities_of
-from polyvec.tasks.classify import scores, splits, views
-from polyvec.tasks.classify.decisions import Decider, Logits, with_unsupported
+from polyvec.read.examples import Examples, examples_from, modalities_of
+from polyvec.tasks.classify import copies, scores, splits, views
+from polyvec.tasks.classify.decisions import Decider, Logits
 from polyvec.tasks.classify.labels import Labels
 from polyvec.tasks.classify.linear import base_rates, fit_head
+from polyvec.tasks.classify.rows import about, labelled, usable
 from polyvec.tasks.classify.settings import ClassifierSettings
-
-OPENING = 200  # characters of a kept row
-FEWEST_ROWS = 4
 
 
 class Classifier(ClassifierSettings, Decider, NetworkModel):
@@ -39,7 +36,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
 
     kind = "classifier"
     _FACTS = ("curves_", "report_", "kept_rows_")
-    _ARRAYS = ("weights_", "bias_", "base_rates_", "kept_vectors_")
+    _ARRAYS = ("weights_", "bias_", "base_rates_", "kept_vectors_", "hashes_")
 
     views_: list[views.View]
     weights_: Matrix
@@ -48,15 +45,13 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
     report_: dict[str, Any]  # on rows that the model had not learned from
     kept_rows_: list[dict[str, Any]]
     kept_vectors_: Matrix
+    hashes_: np.ndarray  # of the training rows, so that `evaluate` can tell them
 
     def _learn(
         self, X: Any, y: Any, running: dict[str, Any], groups: Iterable[Any] | None = None, **columns: Any
     ) -> None:
         examples = labelled(examples_from(X, columns, labelled=True), y, groups)
-        self.labels_, self.columns_ = (
-            Labels.learn(examples.labels or [], self.label_separator),
-            examples.chosen,
-        )
+        self.labels_, self.columns_ = Labels.of(examples, self.label_separator), examples.chosen
         examples = self._with_labels(examples)
         self.views_, body = [], None
         inputs: Any
@@ -68,7 +63,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
             inputs, errors, empty = self._features(examples.rows, running["progress"], learn=True)
         kept = usable(examples, Logits(np.empty((0, 0), np.float32), errors, empty))
         examples = examples.take(kept)
-        self.labels_ = Labels.learn(examples.labels or [], self.labels_.separator or "none")
+        self.labels_ = Labels.of(examples, self.labels_.separator or "none")
         targets = self.labels_.targets(examples.labels or [])[0]
         inputs = [inputs[row] for row in kept] if body else [block[kept] for block in inputs]
         self._fit(examples, inputs, targets, body, running)
@@ -83,10 +78,11 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
     def _fit(
         self, examples: Examples, inputs: list[Any], targets: Matrix, body: Any, running: dict[str, Any]
     ) -> None:
-        features = None if body else views.side_by_side(inputs)
-        is_dense = isinstance(features, np.ndarray)
-        vectors = views.side_by_side([own[:, :-1] for own in inputs]) if is_dense else None
-        groups = splits.copy_groups(examples, vectors, targets.shape[1])
+        features: Any = None if body else views.side_by_side(inputs)
+        hashes = copies.row_hashes(examples)
+        groups = copies.copy_groups(
+            examples, hashes, list(self._sketches(examples, inputs, body)), targets.shape[1]
+        )
         if not body and self.fusion == "attention" and len(inputs) > 1:
             body, inputs = self._fusion_body(inputs, features)
         folds, method = splits.held_out_folds(examples, groups, targets, self.seed, just_one=bool(body))
@@ -111,15 +107,28 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
             str(name) for name, rows in zip(self.labels_.classes, targets.sum(0), strict=True) if rows < 3
         ]:
             notice(f"Fewer than three rows have the label {', '.join(rare[:10])}, too few to score.")
+        self.hashes_ = np.unique(hashes[final])
 
-        rows = np.sort(
-            np.random.default_rng(self.seed).permutation(np.flatnonzero(final))[
-                : self.examples * (is_dense or bool(body))
-            ]
-        )
+        most = self.examples * (bool(body) or isinstance(features, np.ndarray))
+        rows = np.sort(np.random.default_rng(self.seed).permutation(np.flatnonzero(final))[:most])
         self.kept_rows_ = [about(examples, row) | {"label": self.labels_.names(targets[row])} for row in rows]
-        vectors = body.represent([inputs[row] for row in rows], self.runtime) if body else features[rows]  # type: ignore[index]
+        vectors = body.represent([inputs[row] for row in rows], self.runtime) if body else features[rows]
         self.kept_vectors_ = vectors if len(rows) else np.zeros((0, 0), np.float32)
+
+    def _sketches(self, examples: Examples, inputs: list[Any], body: Any) -> Iterable[tuple[Matrix, float]]:
+        """A pretrained model's vectors show a photo that was saved again; otherwise, thumbnails do."""
+        if body:
+            return copies.sketches_of(
+                examples, None, [own[0].data for own in inputs] if body.modality == "picture" else None
+            )
+        vectors, pictures = views.side_by_side([own[:, :-1] for own in inputs]), None
+        for view in self.views_:
+            if view.modality == "picture" and not hasattr(view.encoder, "files"):
+                pictures = [
+                    row[view.slot] if modalities_of(row[view.slot]) == ("picture",) else None
+                    for row in examples.rows
+                ]
+        return copies.sketches_of(examples, vectors if isinstance(vectors, np.ndarray) else None, pictures)
 
     def _report(self, held: Examples, logits: Matrix, targets: Matrix, groups: np.ndarray) -> None:
         self.report_ = scores.score(logits, targets, self.labels_, groups)
@@ -208,8 +217,6 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
     ) -> dict[str, Any]:
         """Scores on labelled rows, given as to `fit`. A label that the model never saw is a mistake."""
         examples = examples_from(X, columns, labelled=True, split="test", usual=self.columns_)
-        if self.learned_from(X) and not columns.get("split") and len(examples) >= self.report_["read"]:
-            notice(f"The model learned from {X}, so these scores flatter it. See those of training.")
         examples = self._with_labels(labelled(examples, y, groups))
         found = self._logits(examples.rows)
         kept = usable(examples, found, fewest=1)
@@ -220,9 +227,15 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
         is_unknown = (
             [bool(self.labels_.targets([own])[2]) for own in examples.labels or []] if unknown else False
         )
-        return scores.score(
-            found.values[kept], targets, self.labels_, splits.copy_groups(examples), is_unknown
-        )
+        hashes = copies.row_hashes(examples)
+        if known := int(np.isin(hashes, self.hashes_).sum()):
+            notice(
+                f"The model learned from {known:,} of these {len(hashes):,} rows, so the scores flatter it."
+            )
+        groups = copies.copy_groups(examples, hashes)
+        return scores.score(found.values[kept], targets, self.labels_, groups, is_unknown) | {
+            "rows_learned_from": known
+        }
 
     def score(self, X: Any, y: Any = None) -> float:
         return self.evaluate(X, y)["accuracy"]
@@ -270,49 +283,3 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
         tags = super().__sklearn_tags__()
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_label=True)
         return tags
-
-
-def labelled(examples: Examples, y: Any, groups: Any) -> Examples:
-    if isinstance(y, np.ndarray) and y.ndim == 2:  # scikit-learn's columns of 0 and 1
-        y = y[:, 0] if y.shape[1] == 1 else [np.flatnonzero(row).tolist() for row in y]
-    examples.labels = examples.labels if y is None else list(y)
-    examples.groups = examples.groups if groups is None else list(groups)
-    if examples.labels is None:
-        raise UsageError("Give a label for each input, or a Path to a labelled table or folder.")
-    for name, values in (("labels", examples.labels), ("groups", examples.groups)):
-        if values is not None and len(values) != len(examples):
-            raise UsageError(f"There are {len(values):,} {name} for {count(len(examples), 'input')}.")
-    if isinstance(examples.rows, list) and len(set(map(len, examples.rows))) > 1:
-        raise UsageError("Every row must have as many inputs; put None for one that is missing.")
-    return examples
-
-
-def usable(examples: Examples, found: Logits, fewest: int = FEWEST_ROWS) -> list[int]:
-    errors = with_unsupported(found, examples.rows)
-    report_skipped({str(error.path): error.cause for error in errors.values()})
-    if empty := [row for row in np.flatnonzero(found.empty) if row not in errors]:
-        notice(f"Passed over {count(len(empty), 'row')} with nothing that the model reads.")
-    kept = [row for row in np.flatnonzero(~found.empty).tolist() if row not in errors]
-    if len(kept) < fewest:
-        raise PolyvecError(
-            f"This needs {count(fewest, 'labelled row')} or more that can be read; there are {len(kept)}."
-        )
-    return kept
-
-
-def about(examples: Examples, row: int, quote: bool = True) -> dict[str, Any]:
-    """Files go by their folder and name, which is all that a model should carry of their path."""
-    values = examples.rows[row] if isinstance(examples.rows, list) else ()
-    names = (
-        own if isinstance(own, str) else "/".join(Path(str(own)).parts[-2:])
-        for own in values
-        if is_named(own)
-    )
-    return {
-        "id": examples.ids and examples.ids[row],
-        "input": " ".join(" ".join(names)[:OPENING].split()) * quote,
-    }
-
-
-def is_named(value: Any) -> bool:
-    return isinstance(value, str | Path | Clip)

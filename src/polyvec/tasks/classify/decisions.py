@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,8 +70,10 @@ class Decider:
         return chances(self.logits(X, **columns), self.labels_.several)
 
     def predict(self, X: Any, **columns: Any) -> Any:
-        """Each row's label or, if rows can have several, a list of them."""
+        """Each row's label, or its list of several; or columns of 0 and 1, if it learned from such."""
         logits = self.logits(X, **columns)
+        if self.labels_.as_columns:
+            return (logits > 0).astype(int)
         return (
             [self.classes_[own > 0].tolist() for own in logits]
             if self.labels_.several
@@ -125,5 +127,9 @@ def by_second(examples: Examples) -> Examples:
             return [(*row[:-1], Clip(Path(row[-1]), 0, 1))]  # which fails again, with its cause
 
     parts = list(map(seconds, examples.rows))
-    ids = examples.ids and [id for id, own in zip(examples.ids, parts, strict=True) for _ in own]
-    return Examples([row for own in parts for row in own], ids=ids)
+    seconds_of_rows = examples.take([row for row, own in enumerate(parts) for _ in own])
+    seconds_of_rows.rows = [row for own in parts for row in own]
+    if table := examples.table:
+        cells = [row for row, own in zip(table.rows(), parts, strict=True) for _ in own]
+        seconds_of_rows.table = replace(table, rows=cells.copy)
+    return seconds_of_rows

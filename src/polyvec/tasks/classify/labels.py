@@ -13,6 +13,7 @@ from polyvec.core.progress import notice
 from polyvec.read.rows import is_missing
 
 MOST_CLASSES = 10_000
+LEAST_JOINED = 0.02  # of the rows; fewer are slips in a table with one label a row
 SEVERAL = list | tuple | set | frozenset | np.ndarray
 
 
@@ -40,6 +41,13 @@ class Labels:
     classes: list[Any]
     several: bool
     separator: str | None
+    as_columns: bool = False  # whether labels come and go as columns of 0 and 1
+
+    @classmethod
+    def of(cls, examples: Any, separator: str | None) -> Self:
+        if examples.indicators:
+            return cls(list(range(examples.indicators)), True, None, as_columns=True)
+        return cls.learn(examples.labels, separator)
 
     @classmethod
     def learn(cls, labels: Sequence[Any], separator: str | None) -> Self:
@@ -52,7 +60,7 @@ class Labels:
             spellings[key_of(label)][" ".join(label.split()) if isinstance(label, str) else label] += 1
         classes = [own.most_common(1)[0][0] for own in spellings.values()]
         classes = [own.item() if isinstance(own, np.generic) else own for own in classes]
-        classes.sort(key=lambda own: (isinstance(own, str), own.casefold() if isinstance(own, str) else own))
+        classes.sort(key=lambda own: (isinstance(own, str), own))  # as scikit-learn's scorers expect
         several = any(len(own) != 1 for own in rows)
         if len(classes) < 2 - several:
             raise PolyvecError(
@@ -87,17 +95,20 @@ class Labels:
 
 def likely_separator(labels: Sequence[Any]) -> str | None:
     """One that splits the cells into labels which also stand alone or in other company."""
-    cells = {key_of(label) for label in labels if isinstance(label, str)} - {""}
+    rows = Counter(key_of(label) for label in labels if isinstance(label, str) and label.strip())
     for separator in ";|,":
-        parts = Counter(part.strip() for cell in cells for part in {*cell.split(separator)} if part.strip())
-        split = [
-            part.strip()
-            for cell in cells
-            if separator in cell
-            for part in cell.split(separator)
-            if part.strip()
-        ]
-        if split and len(parts) <= len(cells) and 2 * sum(parts[part] > 1 for part in split) >= len(split):
+        joined = [cell for cell in rows if separator in cell]
+        parts = Counter(part.strip() for cell in rows for part in {*cell.split(separator)} if part.strip())
+        split = [part.strip() for cell in joined for part in cell.split(separator) if part.strip()]
+        is_common = split and sum(map(rows.__getitem__, joined)) >= LEAST_JOINED * rows.total()
+        # A comma may be part of a phrase or a number.
+        is_sure = separator != "," or any(part in rows and not part.isdigit() for part in split)
+        if (
+            is_common
+            and is_sure
+            and len(parts) <= len(rows)
+            and 2 * sum(parts[own] > 1 for own in split) >= len(split)
+        ):
             notice(
                 f'Reading "{separator}" as standing between labels; --label-separator none keeps them whole.'
             )

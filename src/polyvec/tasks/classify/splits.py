@@ -1,43 +1,13 @@
 """Holding rows out, so that a row's copies and its group stay on its side."""
 
-import os
-from collections.abc import Iterator
-from itertools import chain
-
 import numpy as np
 
-from polyvec.core.arrays import Matrix, unit
 from polyvec.core.errors import PolyvecError
-from polyvec.core.neighbours import close_pairs, equal_pairs, groups_from
 from polyvec.core.progress import count, notice
-from polyvec.read.examples import Clip, Examples, content_key
-from polyvec.tasks.classify.labels import key_of
+from polyvec.read.examples import Examples
 
 FOLDS, SMALL = 5, 5000  # up to this many rows, each is held out once
 MOST_HELD_OUT = 5000
-NEAR, MOST_COMPARED = 0.98, 20_000  # the cosine, around the mean, of a photo saved again or a text retouched
-
-
-def copy_groups(examples: Examples, vectors: Matrix | None = None, classes: int = 1) -> np.ndarray:
-    """Rows are one group if they are equal or nearly so, share a file, or have the user's same group."""
-    pairs: list[Iterator[tuple[int, int]]] = []
-    if examples.groups:
-        pairs.append(equal_pairs(key_of(group) or None for group in examples.groups))
-    if isinstance(examples.rows, list):
-        keys = [tuple(map(content_key, row)) for row in examples.rows]
-        pairs.append(equal_pairs(keys))
-        for slot in range(len(keys[0])):
-            is_file = [isinstance(row[slot], os.PathLike | Clip) for row in examples.rows]
-            pairs.append(
-                equal_pairs([key[slot] if own else None for key, own in zip(keys, is_file, strict=True)])
-            )
-    exact = list(chain(*pairs))
-    if vectors is None or len(vectors) > MOST_COMPARED:
-        return groups_from(len(examples), exact)
-    near = groups_from(len(examples), chain(exact, close_pairs(unit(vectors), NEAR)))
-    plain = groups_from(len(examples), exact)
-    # Where whole classes lie so close, closeness is what they are made of, and no sign of copying.
-    return near if near.max() >= max(plain.max() // 10, 4 * classes) else plain
 
 
 def deal(groups: np.ndarray, targets: np.ndarray, folds: int, seed: int) -> np.ndarray:
@@ -60,11 +30,11 @@ def held_out_folds(
     """Each row's fold, or -1 if it is never held out; and how that came about."""
     if examples.is_validation and 0 < sum(examples.is_validation) < len(groups):
         given = np.array(examples.is_validation)
-        is_copy = given & np.isin(groups, groups[~given])
-        if is_copy.any() and (given & ~is_copy).any():
-            notice(f"Training also takes {count(int(is_copy.sum()), 'validation row')} with a twin in it.")
-            given &= ~is_copy
-        return np.where(given, 0, -1), "the validation rows"
+        apart = given & ~np.isin(groups, groups[~given])
+        if copies := int(given.sum() - apart.sum()):
+            notice(f"Not scoring on {count(copies, 'validation row')} with a copy or group in training.")
+        if 2 * apart.sum() >= given.sum():
+            return np.where(apart, 0, -1), "the validation rows"
     if groups.max() < 1:
         raise PolyvecError("All rows are copies of each other or in one group, so none can be held out.")
     if len(groups) <= SMALL and not just_one:

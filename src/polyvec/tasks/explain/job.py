@@ -16,7 +16,7 @@ def explain_input(
 ) -> Explanation:
     """`given` is a path if there is one or it looks like one, and else a text."""
     rows: list[tuple[Any, ...]] = [(given,)]
-    if os.path.exists(given) or (format_of(given) and "." in given and " " not in given):
+    if os.path.exists(given) or (format_of(given) and "." in given and (" " not in given or os.sep in given)):
         rows = examples_from(Path(given), columns, labelled=False, split="all", usual=model.columns_).rows
     check_row(row, len(rows), "input")
     if len(rows) > 1:

@@ -12,7 +12,7 @@ from common import SIGLIP, WORK, coco, line, race, rows, run_program
 from polyvec import Classifier
 from polyvec.core.catalogue import look_up
 from polyvec.encoders.networks.build import from_pretrained, from_scratch
-from polyvec.tasks.classify.views import USUAL
+from polyvec.tasks.classify.choice import USUAL
 
 HEAD = """
 from sklearn.linear_model import LogisticRegression

@@ -344,3 +344,17 @@ def test_one_video_labelled_by_seconds_is_enough():
     path = write_motion(Path("a.mp4"), moves := ["right", "down"] * 8)
     clips = [Clip(path, second, second + 1) for second in range(16)]
     assert Classifier(encoder=polyvec.load("flow", grid=1)).fit(clips, moves).report_["accuracy"] > 0.8
+
+
+def test_spellings_of_a_label_are_one_class():
+    assert Labels.learn(["Billing", "Billing", "billing. ", "ＢＩＬＬＩＮＧ", 1, 1.0, "1"], None).classes == [
+        1,
+        "Billing",
+    ]
+
+
+def test_two_texts_in_a_row_are_told_apart_by_their_place():
+    model = Classifier(encoder="bow").fit(list(zip(TEXTS, TEXTS[::-1], strict=True)), LABELS)
+    assert model.predict([(NEW_TEXTS[0], None)]) == NEW_LABELS[:1]
+    with pytest.raises(PolyvecError, match="takes 2 inputs in a row"):
+        model.predict(NEW_TEXTS)

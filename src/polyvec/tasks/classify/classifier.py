@@ -16,7 +16,7 @@ from polyvec.core.progress import Progress, count, notice, silent
 from polyvec.encoders.networks.model import NetworkModel
 from polyvec.encoders.networks.settings import VIDEO_NETWORKS
 from polyvec.read.examples import Examples, examples_from, modalities_of
-from polyvec.tasks.classify import copies, scores, splits, views
+from polyvec.tasks.classify import choice, copies, scores, splits, views
 from polyvec.tasks.classify.decisions import Decider, Logits
 from polyvec.tasks.classify.labels import Labels
 from polyvec.tasks.classify.linear import base_rates, fit_head
@@ -59,7 +59,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
             body = self._new_body(examples.rows)
             inputs, errors, empty = self._pieces_of(body, examples.rows)
         else:
-            self.views_ = views.choose_views(examples.rows, self.encoder, self.hardware)
+            self.views_ = choice.choose_views(examples.rows, self.encoder, self.hardware)
             inputs, errors, empty = self._features(examples.rows, running["progress"], learn=True)
         kept = usable(examples, Logits(np.empty((0, 0), np.float32), errors, empty))
         examples = examples.take(kept)
@@ -151,7 +151,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
                 self.network, modality, self, [own for own in values if modality in modalities_of(own)]
             )
         named = self.encoder[0] if isinstance(self.encoder, list | tuple) and self.encoder else self.encoder
-        usual = "resnet18" if modality == "picture" else views.usual_encoder(modality, values)
+        usual = "resnet18" if modality == "picture" else choice.usual_encoder(modality, values)
         return from_pretrained(named or usual, modality, self)
 
     def _fusion_body(self, blocks: list[Any], features: Any) -> tuple[Any, list[Any]]:
@@ -169,6 +169,14 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
     ) -> tuple[list[Any], dict[int, Any], np.ndarray]:
         """A block for each view; the rows that cannot be read; and those in which no view found anything."""
         errors: dict[int, UnreadableFile] = {}
+        if len({view.modality for view in self.views_}) < len(
+            self.views_
+        ):  # so only its place says which is which
+            wanted = 1 + max(view.slot for view in self.views_)
+            if any(len(row) < wanted for row in rows):
+                raise UsageError(
+                    f"This classifier takes {wanted} inputs in a row; put None for a missing one."
+                )
         encoded = {view: view.encode(rows, errors, progress) for view in self.views_}
         if learn:
             self.views_ = [view for view in self.views_ if encoded[view][1].any()]
@@ -233,9 +241,8 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
                 f"The model learned from {known:,} of these {len(hashes):,} rows, so the scores flatter it."
             )
         groups = copies.copy_groups(examples, hashes)
-        return scores.score(found.values[kept], targets, self.labels_, groups, is_unknown) | {
-            "rows_learned_from": known
-        }
+        report = scores.score(found.values[kept], targets, self.labels_, groups, is_unknown)
+        return report | {"rows_learned_from": known}
 
     def score(self, X: Any, y: Any = None) -> float:
         return self.evaluate(X, y)["accuracy"]

@@ -18,9 +18,10 @@ SEVERAL = list | tuple | set | frozenset | np.ndarray
 
 
 def key_of(label: Any) -> str:
-    """ "Billing" and "billing " are one class, and so are 1, 1.0 and "1"."""
+    """ "Billing" and "billing. " are one class, and so are 1, 1.0 and "1"."""
     label = int(label) if isinstance(label, float | np.floating) and float(label).is_integer() else label
-    return " ".join(unicodedata.normalize("NFC", str(label)).casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
+    return key.removesuffix(".") or key
 
 
 def parts_of(label: Any, separator: str | None) -> list[Any] | None:

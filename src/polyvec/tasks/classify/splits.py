@@ -41,10 +41,8 @@ def held_out_folds(
         folds = min(FOLDS, groups.max() + 1)
         return np.unique(deal(groups, targets, folds, seed), return_inverse=True)[1], "cross-validation"
     dealt = deal(groups, targets, max(8, len(groups) // MOST_HELD_OUT), seed)
-    sizes = np.bincount(dealt)
-    held = np.argsort(sizes, kind="stable")[
-        (sizes == 0).sum() + ((sizes > 0).sum() - 1) // 2
-    ]  # of middling size
+    folds, sizes = np.unique(dealt, return_counts=True)
+    held = folds[sizes.argsort(kind="stable")[(len(folds) - 1) // 2]]  # of middling size
     is_alone = targets @ (targets[dealt != held].sum(0) == 0) > 0  # its class would be missing in training
     is_held = (dealt == held) & ~np.isin(groups, groups[is_alone])
     return np.where(is_held if is_held.any() else dealt == held, 0, -1), "rows held out"

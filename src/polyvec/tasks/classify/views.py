@@ -1,6 +1,5 @@
 """Rows to features: each kind of input in each column goes through a fixed encoder."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from polyvec.core.catalogue import DEFAULTS, MULTILINGUAL, TRAINED
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import Progress, silent
 from polyvec.encoders.load import load, trained_class
@@ -17,7 +15,6 @@ from polyvec.encoders.timeline import Timelines
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, modalities_of
 
-USUAL = DEFAULTS | {"text": "e5-small", "motion": "flow"}
 FAINT = 0.1  # of the mean variance, added to each feature's so that a nearly constant one stays small
 TEXTS_AT_ONCE = 4096
 
@@ -55,9 +52,8 @@ class View:
             texts = {row: text_or_error(value) for row, value in values.items()}
             errors |= {row: own for row, own in texts.items() if not isinstance(own, str)}
             present[[row for row in texts if row not in errors]] = True
-            return self.encoder.encode(
-                [texts[row] if own else "" for row, own in enumerate(present)]
-            ), present
+            readable = [texts[row] if own else "" for row, own in enumerate(present)]
+            return self.encoder.encode(readable), present
         vectors = np.zeros((len(rows), 0), np.float32)
         for done, (row, vector) in enumerate(
             zip(values, self._vectors(list(values.values())), strict=True), 1
@@ -88,17 +84,13 @@ class View:
     def learn_scale(self, vectors: Any, present: np.ndarray) -> None:
         if hasattr(vectors, "nnz"):  # centring would fill it, and its rare terms should stay light
             length = np.sqrt(vectors.power(2).sum() / max(1, present.sum())) or 1
-            self.mean, self.scale = (
-                np.zeros(vectors.shape[1], np.float32),
-                np.full(vectors.shape[1], 1 / length, np.float32),
-            )
+            self.mean = np.zeros(vectors.shape[1], np.float32)
+            self.scale = np.full_like(self.mean, 1 / length)
             return
         if not np.isfinite(vectors).all():
             raise PolyvecError("The features hold numbers that are not finite.")
         self.mean, variances = vectors[present].mean(0), vectors[present].var(0)
-        floor = (
-            FAINT * variances.mean() * (self.modality != "numbers") or 1e-12
-        )  # given numbers have any units
+        floor = 1e-12 if self.modality == "numbers" else FAINT * variances.mean() + 1e-12
         self.scale = (1 / np.sqrt((variances + floor) * len(variances)) * (variances > 0)).astype(np.float32)
 
     def scaled(self, vectors: Any, present: np.ndarray) -> Any:
@@ -133,86 +125,13 @@ def has_sound(video: Any) -> bool:
         return False  # reading its frames will say what is wrong
 
 
-def choose_views(rows: Any, given: Any, hardware: dict[str, Any]) -> list[View]:
-    """A view for each kind of input in each column. A named encoder takes all that it can."""
-    if not isinstance(rows, list):
-        return [View(0, "numbers", None)]
-    names = list(given) if isinstance(given, list | tuple) else [given]
-    encoders, views = [as_encoder(name, hardware) for name in names], []
-    usual: dict[str, Any] = {}
-    for slot in range(len(rows[0])):
-        values = [row[slot] for row in rows]
-        kinds = set(map(modalities_of, values))
-        for modality in ("text", "picture", "motion", "sound"):
-            wanting = [kind for kind in kinds if modality in kind]
-            encoder = next((own for own in encoders if suits(own, modality)), None)
-            # Of a video, named encoders take their own parts and leave the rest.
-            is_served = all(any(suits(own, other) for own in encoders for other in kind) for kind in wanting)
-            if (encoder or not is_served) and any(map(View(slot, modality, None).gives, values)):
-                name = usual_encoder(modality, values)
-                encoder = encoder or usual.get(name) or usual.setdefault(name, load(name, **hardware))
-                views.append(View(slot, modality, fitted(encoder, values)))
-    if idle := [
-        name
-        for name, own in zip(names, encoders, strict=True)
-        if not any(suits(own, view.modality) for view in views)
-    ]:
-        raise UsageError(f"The encoder {idle[0]} takes none of these inputs.")
-    if not views:
-        raise PolyvecError("There is no text, picture, sound or video in these rows.")
-    return views
-
-
-def as_encoder(model: Any, hardware: dict[str, Any]) -> Any:
-    if hasattr(model, "encode_each"):
-        return model
-    if isinstance(model, str) and model in TRAINED and not os.path.exists(model):
-        return trained_class(model)()
-    if not isinstance(model, str | Path):
-        raise UsageError(f"An encoder is a name, a folder or a polyvec encoder, not {model!r:.60}.")
-    return load(model, **hardware)
-
-
-def suits(encoder: Any, modality: str) -> bool:
-    return modality == "motion" if encoder.moving else modality in encoder.takes
-
-
-def usual_encoder(modality: str, values: Sequence[Any]) -> str:
-    if modality != "text":
-        return USUAL[modality]
-    from polyvec.text.language import language_shares
-
-    english, foreign = np.sum([language_shares(text) for text in sample_of_texts(values)] or [(1, 0)], 0)
-    return MULTILINGUAL if foreign > 0.1 * (english + foreign) else USUAL["text"]
-
-
-def sample_of_texts(values: Sequence[Any]) -> list[str]:
-    texts = (
-        text_or_error(value) for value in values[:: len(values) // 200 + 1] if "text" in modalities_of(value)
-    )
-    return [text for text in texts if isinstance(text, str)]
-
-
-def fitted(encoder: Any, values: Sequence[Any]) -> Any:
-    """A model that has still to learn, as TfIdf() has, learns from these texts. It sees no label."""
-    if getattr(encoder, "__sklearn_is_fitted__", lambda: True)():
-        return encoder
-    texts = (text_or_error(value) for value in values if "text" in modalities_of(value))
-    return type(encoder)(**encoder.get_params()).fit([text for text in texts if isinstance(text, str)])
-
-
 def saved_view(view: View) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """A pretrained encoder is named; any other is saved inside the classifier."""
-    about, arrays = (
-        {"slot": view.slot, "modality": view.modality},
-        {"view_mean": view.mean, "view_scale": view.scale},
-    )
+    about = {"slot": view.slot, "modality": view.modality}
+    arrays = {"view_mean": view.mean, "view_scale": view.scale}
     if files := getattr(view.encoder, "files", None):
-        return about | {
-            "model": files.name,
-            "revision": files.revision,
-            "fingerprint": files.fingerprint,
-        }, arrays
+        named = {"model": files.name, "revision": files.revision, "fingerprint": files.fingerprint}
+        return about | named, arrays
     description, own = view.encoder.packed() if view.encoder is not None else (None, {})
     return about | {"encoder": description}, arrays | own
 
@@ -221,12 +140,8 @@ class SavedView(View):
     """Its encoder is loaded on first use, with the hardware that the classifier has by then."""
 
     def __init__(self, about: dict[str, Any], arrays: dict[str, np.ndarray], owner: Any) -> None:
-        self.slot, self.modality, self.mean, self.scale = (
-            about["slot"],
-            about["modality"],
-            arrays["view_mean"],
-            arrays["view_scale"],
-        )
+        self.slot, self.modality = about["slot"], about["modality"]
+        self.mean, self.scale = arrays["view_mean"], arrays["view_scale"]
         self._about, self._arrays, self._owner = about, arrays, owner
 
     @cached_property

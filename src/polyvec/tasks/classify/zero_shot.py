@@ -14,9 +14,10 @@ from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import Progress, silent
 from polyvec.core.settings import setting
 from polyvec.read.examples import modalities_of
+from polyvec.tasks.classify.choice import USUAL, as_encoder, usual_encoder
 from polyvec.tasks.classify.decisions import Decider, Logits
 from polyvec.tasks.classify.labels import Labels, key_of
-from polyvec.tasks.classify.views import USUAL, View, as_encoder, usual_encoder
+from polyvec.tasks.classify.views import View
 
 TEMPLATES = {"text": "This is about {}.", "picture": "This is a photo of {}."}
 TEXT_SCALE = 8.0  # logits between a sentence model's unrelated and related texts

@@ -39,6 +39,24 @@ def test_text_networks(settings):
     check_learned(Classifier(width=32, epochs=10, **settings).fit(TEXTS, LABELS), texts, labels)
 
 
+def test_augmentation_only_moves_and_mirrors():
+    from polyvec.encoders.networks.build import from_scratch
+
+    body = from_scratch("cnn", "picture", Classifier(augment="flip"), PICTURES)
+    plain = body.eval().collate([PICTURES[0]])[0]
+    assert plain.numpy() == pytest.approx(PICTURES[0].transpose(2, 0, 1) / 127.5 - 1, abs=1e-6)
+    windows = plain.unfold(1, 22, 1).unfold(2, 22, 1).permute(1, 2, 0, 3, 4).flatten(0, 1)
+    seen = {
+        next(
+            n
+            for n, own in enumerate([*windows, *windows.flip(-1)])
+            if torch.equal(own, varied[:, 1:-1, 1:-1])
+        )
+        for varied in body.train().collate([PICTURES[0]] * 400)
+    }
+    assert len(seen) == 18
+
+
 def test_word_vectors_teach_a_network_words_that_its_labels_lack():
     words = polyvec.Word2Vec(dim=16, sample=0).fit(labelled_texts(1200)[0])
     texts = [" ".join(word for word in text.split() if word[-1] != "h") for text in TEXTS]

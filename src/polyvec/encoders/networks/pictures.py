@@ -143,22 +143,26 @@ class PictureBody(Body):
         return chain_reads(values, read, in_pool=is_worth_a_thread, threads=usable_cores())
 
     def collate(self, data: Sequence[np.ndarray]) -> Tensor:
-        pixels = self._varied(data) if self.training and self.recipe["augment"] != "none" else np.stack(data)
+        pixels = np.stack(data)
+        if self.training and self.recipe["augment"] != "none":
+            pixels = self._varied(pixels)
+        # Along whole rows, since broadcasting over three channels uses no vector instructions.
         mean, deviation = (
-            self.placed(np.array(self.recipe[name], np.float32) * 255) for name in ("mean", "std")
+            self.placed(np.resize(np.float32(self.recipe[name]) * 255, pixels.shape[-2] * pixels.shape[-1]))
+            for name in ("mean", "std")
         )
-        return self.placed(pixels).float().sub_(mean).div_(deviation).movedim(-1, -3)
+        rows = self.placed(pixels).flatten(-2).float().sub_(mean).div_(deviation)
+        return rows.view(pixels.shape).movedim(-1, -3)
 
-    def _varied(self, data: Sequence[np.ndarray]) -> np.ndarray:
-        reach = max(1, self.size // 20)
-        steps = (np.arange(self.size) + torch.randint(-reach, reach + 1, (len(data), 2, 1)).numpy()).clip(
-            0, self.size - 1
-        )
-        flips = (torch.rand(len(data)) < 0.5 * (self.recipe["augment"] == "flip")).tolist()
-        moved = (own.take(down, -3).take(across, -2) for own, (down, across) in zip(data, steps, strict=True))
-        return np.stack(
-            [self._mirrored(own) if flip else own for own, flip in zip(moved, flips, strict=True)]
-        )
+    def _varied(self, pixels: np.ndarray) -> np.ndarray:
+        reach, size = max(1, self.size // 20), self.size
+        padded = np.pad(pixels, [(0, 0)] * (pixels.ndim - 3) + [(reach, reach)] * 2 + [(0, 0)], "edge")
+        steps = torch.randint(2 * reach + 1, (len(pixels), 2)).tolist()
+        flips = (torch.rand(len(pixels)) < 0.5 * (self.recipe["augment"] == "flip")).tolist()
+        for place, ((down, across), flip) in enumerate(zip(steps, flips, strict=True)):
+            moved = padded[place, ..., down : down + size, across : across + size, :]
+            pixels[place] = self._mirrored(moved) if flip else moved
+        return pixels
 
     def _mirrored(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[..., ::-1, :]

@@ -2,8 +2,10 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+import pytest
 from samples import photo, tone, write_files, write_media
 
+import polyvec
 from polyvec.core import neighbours
 from polyvec.core.arrays import unit
 
@@ -81,3 +83,16 @@ def test_close_pairs_connect_what_comparing_all_would(monkeypatch):
     vectors = unit(rng.normal(size=(90, 32))[owners] + rng.normal(0, 0.01, (400, 32)))
     groups = neighbours.groups_from(400, neighbours.close_pairs(vectors, 0.99))
     assert np.array_equal(groups[:, None] == groups, owners[:, None] == owners)
+
+
+@pytest.mark.large
+def test_small_copies_are_found_and_groups_named_with_the_default_model(store):
+    Path("in").mkdir()
+    for name in ("chelsea", "coffee", "astronaut"):
+        photo(f"{name}.png").save(f"in/{name}.png")
+        photo(f"{name}.png").reduce(3).save(f"in/{name}.jpg", quality=50)
+    store.index("in")
+    copies = [[Path(member["path"]).stem for member in own.members] for own in polyvec.find_duplicates(store)]
+    assert sorted(copies) == [["astronaut"] * 2, ["chelsea"] * 2, ["coffee"] * 2]
+    names = {Path(own.members[0]["path"]).stem: own.name for own in polyvec.find_clusters(store, 3)}
+    assert ("cats" in names["chelsea"], "drinks" in names["coffee"]) == (True, True)

@@ -90,7 +90,7 @@ def group(vectors: Matrix, count: int | None, seed: int) -> np.ndarray:
                     metric="precomputed",
                 )
                 for own in COUNTS
-                if own <= min(distinct, len(sample) // 2)
+                if own <= min(distinct, len(sample) ** 0.5)
             }
             count = max(merits, key=merits.__getitem__, default=1)
         return KMeans(

@@ -1,17 +1,22 @@
 """Exact and near copies in a store. Nothing is ever deleted."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from polyvec.core.errors import UsageError
 from polyvec.core.neighbours import close_pairs, equal_pairs, groups_from
+from polyvec.encoders.handmade.pictures import Thumbnail
 from polyvec.store.wholes import Wholes
 from polyvec.text.tokens import ROUGH_WORD
 
 NEAR = {"text": 0.9, "picture": 0.93, "sound": 0.99}  # cosines, for the default models
+RELATED, SAME_PIXELS, SIDE = 0.6, 0.98, 24  # cosines of vectors and of thumbnails, and the latter's size
 SHARED_WORDING = 0.6  # of their pairs of words; texts that only mean the same are no copies
 
 
@@ -34,6 +39,8 @@ def find_duplicates(
             equal_pairs(wholes.digests),
             (pair for pair in near if wholes.modality != "text" or is_worded_alike(wholes, *pair)),
         )
+        if wholes.modality == "picture" and threshold is None:
+            pairs = chain(pairs, resized_pairs(wholes))
         members = defaultdict(list)
         for place, group in enumerate(groups_from(len(wholes.places), pairs).tolist()):
             members[group].append(place)
@@ -46,6 +53,20 @@ def find_duplicates(
             ]
             found.append(Copies(len(digests) == 1 and None not in digests, listed))
     return sorted(found, key=lambda copies: (not copies.exact, -len(copies.members)))
+
+
+def resized_pairs(wholes: Wholes) -> Iterator[tuple[int, int]]:
+    """A model sees blur and lost detail, so a small copy can lie far off. Its thumbnail gives it away."""
+    suspects = sorted({place for pair in close_pairs(wholes.vectors, RELATED) for place in pair})
+    found = Thumbnail(size=SIDE).encode_each([Path(wholes.places[place]["path"]) for place in suspects])
+    thumbnails = {
+        place: own for place, own in zip(suspects, found, strict=True) if isinstance(own, np.ndarray)
+    }
+    places = list(thumbnails)
+    for pair in close_pairs(np.array(list(thumbnails.values())), SAME_PIXELS):
+        one, other = (places[own] for own in pair)
+        if wholes.vectors[one] @ wholes.vectors[other] >= RELATED:
+            yield one, other
 
 
 def is_worded_alike(wholes: Wholes, one: int, other: int) -> bool:

@@ -113,6 +113,13 @@ class Color(PictureFormula):
         return np.sqrt((red[:, None] * green).reshape(self.levels**2, -1) @ blue.T).ravel()
 
 
+class Thumbnail(PictureFormula):
+    """The pixels themselves, which stay alike when a picture is resized or saved again."""
+
+    def describe(self, pixels: np.ndarray) -> Vector:
+        return (pixels - pixels.mean(dtype=np.float32)).ravel()
+
+
 def grid_means(values: np.ndarray, grid: int) -> np.ndarray:
     """The means of the parts of a grid over the last two axes, which are equal."""
     parts = np.arange(values.shape[-1]) * grid // values.shape[-1] == np.arange(grid)[:, None]

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from polyvec.core.arrays import Matrix, Vector, unit
+from polyvec.core.arrays import Matrix, unit
 from polyvec.core.neighbours import close_pairs, equal_pairs, groups_from
 from polyvec.core.progress import notice
-from polyvec.encoders.handmade.pictures import PictureFormula
+from polyvec.encoders.handmade.pictures import Thumbnail
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, Examples, content_key, modalities_of
 from polyvec.tasks.classify.labels import key_of
@@ -114,8 +114,3 @@ def wording(texts: Sequence[str]) -> Matrix:
         codes = ((codes ^ codes >> 29) * np.uint64(0xBF58476D1CE4E5B9) >> 40).astype(int)
         sketch[:] = np.bincount(codes % BUCKETS, np.where(codes & BUCKETS, 1, -1), BUCKETS)
     return unit(sketches)
-
-
-class Thumbnail(PictureFormula):
-    def describe(self, pixels: np.ndarray) -> Vector:
-        return (pixels - pixels.mean(dtype=np.float32)).ravel()

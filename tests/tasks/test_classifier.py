@@ -118,7 +118,9 @@ def test_a_table_from_training_to_a_workbook(command):
     assert (first[2].data_type, first[4].value > 0.9, empty[3].value) == ("s", True, None)
     command("predict", "m", "new.csv", "-o", "out.csv")
     assert ",'=1+1," in Path("out.csv").read_text("utf-8-sig")
-    assert "is an input" in command("predict", "m", "new.csv", "-o", "a.csv", status=1)
+    assert "was trained on" in command("predict", "m", "new.csv", "-o", "a.csv", status=1)
+    write_files(Path("in"), {"own.csv": "text\nrivera"})
+    assert "one of the inputs" in command("predict", "m", "in", "-o", "in/own.csv", status=1)
     assert "flatter it" in command("evaluate", "m", "a.csv")
 
 

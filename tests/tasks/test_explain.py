@@ -38,7 +38,7 @@ def test_every_map_of_a_network_points_at_the_square(command):
     command("explain", "m", "a.png", "-o", "why.html")
     assert Image.open("why.png").width > 800
     assert Path("why.html").read_text().count("data:image/png") == 6
-    assert "is the input" in command("explain", "m", "a.png", "-o", "a.png", status=1)
+    assert "one of the inputs" in command("explain", "m", "a.png", "-o", "a.png", status=1)
     assert "no file or folder b.png" in command("explain", "m", "b.png", status=1)
 
 

@@ -222,7 +222,7 @@ def test_measurements_are_drawn_or_written_exactly(command):
         assert np.load("out.npy").shape == shape
         assert np.asarray(Image.open("out.jpg")).std() > 10
     assert np.median(np.load("out.npy")[..., 0]) == pytest.approx(2, abs=0.05)
-    assert "is the input" in command("filter", "flow", "a.png", "b.png", "-o", "b.png", status=1)
+    assert "one of the inputs" in command("filter", "flow", "a.png", "b.png", "-o", "b.png", status=1)
     assert "not rows of equal length" in command(
         "filter", "convolve", "a.png", "-o", "c.png", "--kernel", "1 2;3", status=2
     )

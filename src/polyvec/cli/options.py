@@ -44,15 +44,13 @@ def as_typed(settings: type, heading: str = "Settings") -> Any:
     """The annotation for options made from a class of settings. `typed` then gives those on the line."""
 
     def option(declared: Any) -> tuple[str, Any, Any]:
+        owners = (
+            name
+            for name, own in HEADINGS.items()
+            if issubclass(settings, own) and hasattr(own, declared.name)
+        )
         parameter = Parameter(
-            group=next(
-                (
-                    name
-                    for name, own in HEADINGS.items()
-                    if issubclass(settings, own) and declared.name in own.__dataclass_fields__
-                ),
-                heading,
-            ),
+            group=next(owners, heading),
             negative=[f"--no-{declared.name.replace('_', '-')}"] * (declared.default is True),
             show_default=declared.default not in (None, ()) and declared.default is not False,
             converter=count_or_share if declared.name.endswith("_df") else None,

@@ -48,3 +48,8 @@ def write_npy(
         )
         for part in parts:
             file.write(part.astype(kind).tobytes())
+
+
+def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
+        raise PolyvecError(f"{output} is one of the inputs. Choose another name for the output.")

@@ -51,10 +51,10 @@ def find_roles(
     roles.file = file_place(path, names, sample, columns, roles)
     if not files_only:
         roles.texts = input_texts(path, table, sample, columns, roles)
-    if both := {*roles.texts, roles.file} & {label} - {None} or {*roles.texts} & {
-        roles.id if columns.id_column else None
-    }:
-        raise UsageError(f"{names[both.pop() or 0]!r} cannot be both an input and the label or id")
+    named_id = roles.id if columns.id_column else None  # a file's name may be its id, too
+    for place in (label, named_id):
+        if place is not None and (place in roles.texts or place == label == roles.file):
+            raise UsageError(f"{names[place]!r} cannot be both an input and the label or id")
     if roles.file is None and not roles.texts:
         raise UnreadableFile(path, "it has no column of files; give --file-column")
     return roles

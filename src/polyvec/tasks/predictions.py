@@ -7,6 +7,7 @@ from typing import Any
 
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import Progress
+from polyvec.core.saving import check_not_input
 from polyvec.core.sheets import SHEETS, write_sheet
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, Examples, examples_from
@@ -24,12 +25,15 @@ def predict(
     """With an `output`, also write the user's table with the decisions added, once they are all made."""
     if output and output.suffix.lower() not in SHEETS:
         raise UsageError(f"The output must end in one of {', '.join(SHEETS)}.")
-    is_training_data = output and hasattr(model, "learned_from") and model.learned_from(output)
-    if output and output.exists() and (is_training_data or (source.exists() and output.samefile(source))):
-        raise PolyvecError(f"{output} is an input. Choose another name for the output.")
     if k is not None and k < 1:
         raise UsageError(f"k is {k}; it must be at least 1.")
     examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)
+    if output and output.exists():
+        check_not_input(
+            output, [source, *(own for row in examples.rows for own in row if isinstance(own, Path))]
+        )
+        if hasattr(model, "learned_from") and model.learned_from(output):
+            raise PolyvecError(f"The model was trained on {output}. Choose another name for the output.")
     if each_second:
         from polyvec.tasks.classify.decisions import by_second
 

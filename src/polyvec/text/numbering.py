@@ -13,8 +13,8 @@ from polyvec.core.arrays import objects, with_room
 from polyvec.text.tokens import Tokens
 
 END = -1  # of a line, document or basket
-# Loading Numba takes 100 MB, and as long as the dictionary needs for about 50 MB of text. So a program
-# loads it for a larger corpus, or when it goes on to read another.
+# Loading Numba takes 100 MB, and as long as the dictionary needs for about 30 MB of text. So a program
+# loads it for a corpus that outweighs it, or when it goes on to read another.
 LARGE_CORPUS, EARLIER_CORPORA = 2**26, 2**20  # bytes
 WORTH_A_TABLE = 2**13  # bytes in one block
 LETTER, SPACE, MARK, WIDE = range(4)
@@ -89,9 +89,8 @@ class Numbering:
 
                     self._stretches = Table()
                 numbered = self._stretches.number(block)
-                coming = (
-                    pool.submit(lambda parts: list(parts), numbered) if waiting and self._has_kernel else None
-                )  # the kernel needs no GIL
+                in_parallel = waiting and self._has_kernel  # the kernel needs no GIL
+                coming = pool.submit(lambda parts: list(parts), numbered) if in_parallel else None
                 yield from map(self._ids_of, waiting)
                 waiting = coming.result() if coming else list(numbered)
         yield from map(self._ids_of, waiting)

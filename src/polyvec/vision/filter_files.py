@@ -16,7 +16,7 @@ from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import chain_reads
 from polyvec.core.progress import Progress, notice
-from polyvec.core.saving import replacing
+from polyvec.core.saving import check_not_input, replacing
 from polyvec.read.files import MODALITIES, modalities_in, reading
 from polyvec.read.formats import kind_of
 from polyvec.read.pictures import opened
@@ -43,8 +43,7 @@ def filter_files(
     """A .npy gets the numbers from `apply`, and a picture gets them through `draw`, if there is one."""
     if not source.exists():
         raise PolyvecError(f"There is no file or folder {source}.")
-    if any(output.exists() and path.exists() and output.samefile(path) for path in (source, *others)):
-        raise PolyvecError(f"{output} is the input. Choose another name for the output.")
+    check_not_input(output, (source, *others))
     large = threading.Lock()  # a filter may need a gigabyte for one photo, and then uses every core anyway
 
     def result_for(path: Path, exact: bool) -> np.ndarray:

@@ -1,14 +1,14 @@
 """Choosing the model and the kind of rows, and refusing what does not go together."""
 
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from polyvec.core.catalogue import DEFAULTS
 from polyvec.core.compute import Compute
-from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.errors import UsageError
 from polyvec.core.progress import Progress, silent
+from polyvec.core.saving import check_not_input
 from polyvec.encoders.embed.inputs import embed_inputs
 from polyvec.encoders.embed.result import Embedded
 from polyvec.encoders.load import load, load_compressor, name_of
@@ -74,8 +74,3 @@ def embed(
         return embed_videos(inputs, output, encoder, level == "frame", progress)
     packer = compressor and load_compressor(compressor, encoder, model)
     return embed_inputs(inputs, output, encoder, name_of(encoder, model), packer, progress)
-
-
-def check_not_input(output: Path, inputs: Iterable[Path]) -> None:
-    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
-        raise PolyvecError(f"{output} is one of the inputs. Choose another name for the output.")

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.errors import UsageError
 from polyvec.core.progress import count, notice
+from polyvec.core.saving import check_not_input
 from polyvec.read.examples import examples_from
 from polyvec.read.formats import format_of
 from polyvec.tasks.explain.explanation import Explanation, check_form
@@ -44,8 +45,7 @@ def check_row(row: int, rows: int, noun: str) -> None:
 def check_output(output: Path | None, inputs: list[Any]) -> None:
     if output:
         check_form(output)
-    if output and output.exists() and any(os.path.exists(own) and output.samefile(own) for own in inputs):
-        raise PolyvecError(f"{output} is the input. Choose another name for the output.")
+        check_not_input(output, [Path(own) for own in inputs if os.path.exists(own)])
 
 
 def saved(found: Explanation, output: Path | None) -> Explanation:

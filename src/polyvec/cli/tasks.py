@@ -21,6 +21,9 @@ Sheet = Annotated[
         alias="-o", help="Write your table with the prediction added: .xlsx, .csv, .tsv, .parquet or .jsonl."
     ),
 ]
+Members = Annotated[
+    Path | None, Parameter(alias="-o", help="Write every member to a .csv, .xlsx or .parquet.")
+]
 Top = Annotated[int | None, Parameter(name="-k", help="How many labels, topics or terms to show.")]
 EachSecond = Annotated[bool, Parameter(help="Label each second of a sound or video.", show_default=False)]
 OnlyKind = Annotated[Kind | None, Parameter(help="Only files of this kind.")]
@@ -124,9 +127,7 @@ def cluster(
     labels: Annotated[
         str, Parameter(help="Name each group by the nearest of these.", show_default=False)
     ] = "",
-    output: Annotated[
-        Path | None, Parameter(alias="-o", help="Write every member to a .csv, .xlsx or .parquet.")
-    ] = None,
+    output: Members = None,
     kind: OnlyKind = None,
     under: Under = None,
     store: StorePath = None,
@@ -144,9 +145,7 @@ def cluster(
 def duplicates(
     *,
     threshold: Annotated[float | None, Parameter(help="The cosine from which two are near copies.")] = None,
-    output: Annotated[
-        Path | None, Parameter(alias="-o", help="Write every member to a .csv, .xlsx or .parquet.")
-    ] = None,
+    output: Members = None,
     kind: OnlyKind = None,
     under: Under = None,
     store: StorePath = None,

@@ -34,3 +34,8 @@ class EmptyVocabulary(PolyvecError, ValueError):
 
 class NotTrained(PolyvecError, AttributeError):
     """Something that `fit` sets was read before it."""
+
+
+def check_k(k: int) -> None:
+    if k < 1:
+        raise UsageError(f"k is {k}; it must be at least 1.")

@@ -13,7 +13,7 @@ import numpy as np
 
 from polyvec.core.arrays import Matrix
 from polyvec.core.errors import NotTrained, PolyvecError
-from polyvec.core.model_folder import save_model
+from polyvec.core.model_folder import check_writable, remove_model, save_model
 from polyvec.encoders.base import Encoder, as_list
 from polyvec.read.text import sections
 from polyvec.text.passages import Passage
@@ -44,6 +44,23 @@ class Trained(Encoder):
         """`fit` learns in a new model and takes its state at the end, so that a failure changes nothing."""
         self.forget()
         vars(self).update(fitted.__getstate__())
+        return self
+
+    @staticmethod
+    def _checkpoint_folder(checkpoint: str | Path | None, save_to: str | Path | None) -> Path | None:
+        """Both places are checked now, so that no training is lost for want of somewhere to write."""
+        for place in filter(None, (checkpoint, save_to)):
+            check_writable(Path(place).expanduser())
+        return Path(checkpoint).expanduser() if checkpoint else None
+
+    def _conclude(self, fitted: Self, data: Any, checkpoint: Path | None, save_to: str | Path | None) -> Self:
+        """The checkpoint is removed last, so that a failed save loses nothing."""
+        fitted._note_source(data)
+        self._become(fitted)
+        if save_to:
+            self.save(save_to)
+        if checkpoint:
+            remove_model(checkpoint)
         return self
 
     def summary(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from polyvec.core.compute import Compute
-from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.errors import PolyvecError, UsageError, check_k
 from polyvec.core.progress import Progress, notice, silent
 from polyvec.read.columns import Columns
 from polyvec.read.formats import kind_of
@@ -265,8 +265,7 @@ def resolved(path: str | Path) -> Path:
 
 
 def condition(k: int, kind: Kind | None, under: str | Path | None) -> str | None:
-    if k < 1:
-        raise UsageError(f"k is {k}; it must be at least 1.")
+    check_k(k)
     if kind is not None and kind not in get_args(Kind):
         raise UsageError(f"kind is {kind!r}; choose one of {', '.join(get_args(Kind))}.")
     parts = [f"kind = {literal(kind)}"] if kind else []

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from polyvec.core.arrays import Matrix, unit
-from polyvec.store.table import ROWS_AT_ONCE, Snapshot, literal, real_path
+from polyvec.store.table import ROWS_AT_ONCE, Snapshot, literal, matrix, real_path
 
 OPENING = 2000  # characters kept of each
 
@@ -40,13 +41,7 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
         for batch in snapshot.dataset.to_batches(
             [*names, column], condition, batch_size=ROWS_AT_ONCE, scan_in_order=True
         ):
-            vectors = (
-                batch[column]
-                .flatten()
-                .to_numpy()
-                .reshape(len(batch), batch[column].type.list_size)
-                .astype(np.float32)
-            )
+            vectors = matrix(pa.chunked_array([batch[column]])).astype(np.float32)
             for row, vector in zip(batch.select(names).to_pylist(), vectors, strict=True):
                 number, text, path = (
                     numbers[row["path"], row["row"]],

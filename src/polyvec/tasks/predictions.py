@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.errors import PolyvecError, UsageError, check_k
 from polyvec.core.progress import Progress
 from polyvec.core.saving import check_not_input
 from polyvec.core.sheets import SHEETS, write_sheet
@@ -25,8 +25,8 @@ def predict(
     """With an `output`, also write the user's table with the decisions added, once they are all made."""
     if output and output.suffix.lower() not in SHEETS:
         raise UsageError(f"The output must end in one of {', '.join(SHEETS)}.")
-    if k is not None and k < 1:
-        raise UsageError(f"k is {k}; it must be at least 1.")
+    if k is not None:
+        check_k(k)
     examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)
     if output and output.exists():
         check_not_input(

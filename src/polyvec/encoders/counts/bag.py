@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from polyvec.core.errors import UnreadableFile
+from polyvec.core.errors import UnreadableFile, check_k
 from polyvec.core.parallel import batches
-from polyvec.encoders.counts.model import TermModel, check_k
+from polyvec.encoders.counts.model import TermModel
 from polyvec.encoders.counts.rows import Rows
 from polyvec.encoders.counts.settings import BagOfWordsSettings, TfIdfSettings
 from polyvec.read.collection import Documents

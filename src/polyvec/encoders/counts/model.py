@@ -71,8 +71,3 @@ class TermModel(Limits, TextModel):
         terms = self._terms
         with self.pipeline_.read(texts) as corpus:
             yield from terms.count(corpus)
-
-
-def check_k(k: int) -> None:
-    if k < 1:
-        raise UsageError(f"k is {k}; it must be at least 1.")

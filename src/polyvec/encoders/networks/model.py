@@ -9,7 +9,7 @@ import numpy as np
 
 from polyvec.core.arrays import Matrix
 from polyvec.core.errors import UsageError
-from polyvec.core.model_folder import check_writable, remove_model, under
+from polyvec.core.model_folder import under
 from polyvec.core.progress import Progress, silent
 from polyvec.core.schedule import Schedule
 from polyvec.encoders.trained import Trained, passages_of
@@ -34,19 +34,11 @@ class NetworkModel(Schedule, Trained):
         """`checkpoint` is a folder where a network's progress is saved every two minutes and on Ctrl-C, and
         from which the same call carries on. `save_to` gets the model before the checkpoint is removed.
         """
-        folder = Path(checkpoint).expanduser() if checkpoint else None
-        for place in filter(None, (checkpoint, save_to)):
-            check_writable(Path(place).expanduser())
+        folder = self._checkpoint_folder(checkpoint, save_to)
         new = type(self)(**self.get_params())
         new.bodies_, new.curves_ = [], []
         new._learn(X, y, {"checkpoint": folder, "progress": progress}, **options)
-        new._note_source(X)
-        self._become(new)
-        if save_to:
-            self.save(save_to)
-        if folder:
-            remove_model(folder)
-        return self
+        return self._conclude(new, X, folder, save_to)
 
     def _learn(self, X: Any, y: Any, running: dict[str, Any], **options: Any) -> None:
         raise NotImplementedError

@@ -11,9 +11,9 @@ import numpy as np
 
 from polyvec.core.arrays import Matrix, best
 from polyvec.core.compute import usable_cores
-from polyvec.core.errors import EmptyVocabulary, UsageError
+from polyvec.core.errors import EmptyVocabulary, UsageError, check_k
 from polyvec.core.progress import count, notice, silent
-from polyvec.encoders.counts.model import TermModel, check_k
+from polyvec.encoders.counts.model import TermModel
 from polyvec.encoders.counts.rows import Rows
 from polyvec.encoders.counts.settings import Limits
 from polyvec.encoders.topics.inference import infer

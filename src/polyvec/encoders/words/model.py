@@ -11,7 +11,6 @@ import numpy as np
 from polyvec.core.arrays import Matrix
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError
-from polyvec.core.model_folder import check_writable, remove_model
 from polyvec.core.progress import notice, silent
 from polyvec.encoders.base import as_list
 from polyvec.encoders.words.settings import Learning
@@ -60,9 +59,7 @@ class WordModel(Learning, WordVectors):
         from polyvec.text.sources import read_corpus
 
         new = type(self)(**self.get_params())
-        folder = Path(checkpoint).expanduser() if checkpoint else None
-        for place in filter(None, (checkpoint, save_to)):
-            check_writable(Path(place).expanduser())
+        folder = self._checkpoint_folder(checkpoint, save_to)
         network_type = new._network_type()
         pipeline = new.pipeline_ = earlier.pipeline_ if earlier else new.pipeline_
         if not earlier:
@@ -82,13 +79,7 @@ class WordModel(Learning, WordVectors):
         new.training_seconds_ = time.perf_counter() - began
         new.losses_ = (earlier.losses_ if earlier else []) + losses
         new._finish(network.parameters())
-        new._note_source(data)
-        self._become(new)
-        if save_to:
-            self.save(save_to)
-        if folder:
-            remove_model(folder)
-        return self
+        return self._conclude(new, data, folder, save_to)
 
     def _spelling(self, token: Token) -> Token:
         return token if (place := self._place_of_token(token)) is None else self.vocabulary_[place]

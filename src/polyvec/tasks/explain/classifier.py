@@ -9,6 +9,7 @@ import numpy as np
 
 from polyvec.core.arrays import best, unit
 from polyvec.core.errors import UsageError
+from polyvec.core.progress import silent
 from polyvec.encoders.base import or_raise
 from polyvec.encoders.timeline import seconds_of
 from polyvec.read.collection import text_or_error
@@ -98,7 +99,7 @@ def explain_picture(model: Any, value: Any, odds: Any, target: int, found: Expla
 
 def modality_shares(model: Any, row: tuple[Any, ...], odds_of: Any) -> dict[str, float]:
     """By how far each input alone moves the odds from those of knowing nothing."""
-    blocks = model._features([row], lambda *_: None)[0]
+    blocks = model._features([row], silent)[0]
     alone = [
         [block * np.float32(place == own) for place, block in enumerate(blocks)] for own in range(len(blocks))
     ]

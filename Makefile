@@ -26,8 +26,8 @@ lint: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python docs/write_commands.py > docs/commands.md
 
-bench: .venv/installed-dev
-	for name in quality encoding speech scale counts topics features video classify training; do $(BIN)/python benchmarks/$$name.py || exit 1; done
+bench: .venv/installed-dev .venv/installed-peers
+	for name in quality encoding speech scale counts topics features video classify training syntax writing; do $(BIN)/python benchmarks/$$name.py || exit 1; done
 	[ -z "$$CORPUS" ] || $(BIN)/python benchmarks/words.py "$$CORPUS"
 
 .venv/installed-%: pyproject.toml

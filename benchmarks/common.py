@@ -106,6 +106,17 @@ def run_program(*arguments):
     return int(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
+def trained(name, kind, *arguments):
+    """The model that `polyvec train` makes. It is kept, so that timings need not train it again."""
+    import polyvec
+
+    if not (WORK / name / "curves.png").exists():
+        start = time.perf_counter()
+        peak = run_program("-m", "polyvec", "train", kind, *arguments, "-o", WORK / name)
+        line(f"trained {name}", f"{(time.perf_counter() - start) / 60:.1f} minutes", f"{peak:,} MB")
+    return polyvec.load(WORK / name)
+
+
 def ndcg(ranked, relevant):
     discounts = 1 / np.log2(np.arange(2, 12))
     gain = sum(discount for discount, found in zip(discounts, ranked, strict=False) if found in relevant)

@@ -19,11 +19,17 @@ if TYPE_CHECKING:
     from polyvec.read.examples import Clip
     from polyvec.store.hit import Hit
     from polyvec.store.store import Store
+    from polyvec.tasks.annotate.linking import Linker
+    from polyvec.tasks.annotate.parser import Parser
+    from polyvec.tasks.annotate.tagger import Tagger
     from polyvec.tasks.classify.classifier import Classifier
     from polyvec.tasks.classify.zero_shot import ZeroShot
     from polyvec.tasks.cluster import find_clusters
     from polyvec.tasks.duplicates import find_duplicates
     from polyvec.tasks.explain.search import explain_hit
+    from polyvec.tasks.grammar.model import Grammar
+    from polyvec.tasks.write.language_model import LanguageModel
+    from polyvec.tasks.write.translator import Translator
     from polyvec.text.pipeline import TextPipeline
 
 __all__ = [
@@ -35,12 +41,18 @@ __all__ = [
     "Contrastive",
     "Doc2Vec",
     "FastText",
+    "Grammar",
     "Hit",
+    "LanguageModel",
+    "Linker",
+    "Parser",
     "PolyvecError",
     "Rotation",
     "Store",
+    "Tagger",
     "TextPipeline",
     "TfIdf",
+    "Translator",
     "UnreadableFile",
     "VideoFeatures",
     "Word2Vec",
@@ -66,6 +78,12 @@ _HOMES = {
     "find_clusters": "tasks.cluster",
     "find_duplicates": "tasks.duplicates",
     "explain_hit": "tasks.explain.search",
+    "Tagger": "tasks.annotate.tagger",
+    "Parser": "tasks.annotate.parser",
+    "Linker": "tasks.annotate.linking",
+    "Grammar": "tasks.grammar.model",
+    "Translator": "tasks.write.translator",
+    "LanguageModel": "tasks.write.language_model",
     "LDA": "encoders.topics.lda",
     "TextPipeline": "text.pipeline",
     "Doc2Vec": "encoders.words.doc2vec",

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 from polyvec.cli import models as trained
-from polyvec.cli import show, tasks
+from polyvec.cli import show, tasks, texts
 from polyvec.cli.filters import filters
 from polyvec.cli.options import ComputeOptions, Json, StorePath, as_typed, open_store, table_options, typed
 from polyvec.cli.train import train
@@ -174,6 +174,7 @@ app.command(train)
 app.command(filters)
 app.command(tasks.predict, sort_key=6)
 app.command(trained.evaluate, sort_key=7)
+app.command(texts.generate, sort_key=7.6)
 app.command(trained.similar, sort_key=8)
 app.command(trained.topics, sort_key=9)
 app.command(tasks.explain, sort_key=7.5)

@@ -5,28 +5,17 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from polyvec.cli import reports, show
-from polyvec.cli.options import Json, given, table_options
+from polyvec.cli import reports, show, texts
+from polyvec.cli.options import ComputeOptions, Json, given, open_trained, table_options, typed
 from polyvec.core.errors import PolyvecError, UsageError
-from polyvec.read.columns import ExampleColumns
+from polyvec.read.columns import ScoredColumns
 
 Model = Annotated[str, Parameter(help="A saved model, or a word2vec, GloVe or fastText file.")]
 SavedModel = Annotated[str, Parameter(help="A saved model's folder.")]
-ExampleOptions: Any = table_options(ExampleColumns)
-
-
-def open_trained(name: str | Path, needs: tuple[str, ...], what: str, compute: Any = None) -> Any:
-    """A saved model that has one of the methods which a command `needs`."""
-    from polyvec.encoders.load import load
-
-    if not Path(name).exists():
-        raise PolyvecError(f"There is no model or file {name}.")
-    model = load(Path(name), **given(compute))
-    if not any(hasattr(model, method) for method in needs):
-        raise PolyvecError(
-            f"{name} is a {getattr(model, 'kind', 'pretrained')} model, and this takes {what}."
-        )
-    return model
+AnyModel = Annotated[
+    str, Parameter(help="A saved model's folder, or the Hugging Face id of a tagger or translator.")
+]
+ExampleOptions: Any = table_options(ScoredColumns)
 
 
 def topics(
@@ -114,19 +103,30 @@ def documents_of(model: Any, needs: str = "similar_documents") -> Any:
     return model
 
 
-def evaluate(model: Model, data: Path, /, *, json: Json = False, columns: ExampleOptions = None) -> None:
-    """Score a classifier, word vectors or topics.
+def evaluate(
+    model: AnyModel,
+    data: Path,
+    /,
+    *,
+    json: Json = False,
+    translation: texts.TranslationOptions = None,
+    columns: ExampleOptions = None,
+    compute: ComputeOptions = None,
+) -> None:
+    """Score a model on data that it has not learned from.
 
     Parameters
     ----------
     data
-        For a classifier, a labelled table or folder. For words, analogies (four words a line, under
-        ": section" lines) or pairs (two words and a rating a line). For topics, other documents.
+        Data in the form that the model was trained on. For words, analogies (four words a line, under
+        ": section" lines) or pairs (two words and a rating a line).
     """
-    opened = open_trained(model, ("evaluate",), "a classifier, word vectors or topics")
-    if given(columns) and opened.kind not in ("lda", "classifier"):
-        raise UsageError("Word vectors are scored on analogies or rated pairs, which need no table options.")
-    scores = opened.evaluate(data, **given(columns))
+    options = given(columns) | typed(translation)
+    opened = open_trained(
+        model, ("evaluate",), "a model that has scores", compute, task=options.pop("task", None)
+    )
+    texts.check_options(opened, options, opened.evaluate)
+    scores = opened.evaluate(data, **options)
     show.json_line(scores) if json else (reports.classifier_scores if "interval" in scores else show.scores)(
         scores
     )

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from polyvec.core.compute import Compute
+from polyvec.core.errors import PolyvecError
 from polyvec.core.schedule import Schedule
 from polyvec.encoders.networks.settings import PictureShape
 from polyvec.text.tokens import Tokens
@@ -37,7 +38,14 @@ def open_store(path: Path | None, compute: Compute | None = None) -> Any:
 
 
 def table_options(columns: type) -> Any:
-    return Annotated[columns | None, Parameter(name="*", group="Tables", show_default=False)]
+    return Annotated[
+        columns | None,
+        Parameter(
+            name="*",
+            group="Tables" if hasattr(columns, "sheet") or hasattr(columns, "vector_column") else "Data",
+            show_default=False,
+        ),
+    ]
 
 
 def as_typed(settings: type, heading: str = "Settings") -> Any:
@@ -83,3 +91,20 @@ def typed(options: Any) -> dict[str, Any]:
 def given(columns: Any) -> dict[str, Any]:
     """The table options that were used."""
     return {name: value for name, value in columns.get_params().items() if value} if columns else {}
+
+
+def open_trained(name: str | Path, needs: tuple[str, ...], what: str, compute: Any = None, **own: Any) -> Any:
+    """A saved model that has one of the methods which a command `needs`. An id with a slash is looked up."""
+    from polyvec.encoders.files import HUB_ID
+    from polyvec.encoders.load import load
+
+    path = Path(name)
+    is_id = isinstance(name, str) and "/" in name and HUB_ID.fullmatch(name) and not path.parent.exists()
+    if not path.exists() and not (is_id and {"predict", "evaluate", "explain"} & set(needs)):
+        raise PolyvecError(f"There is no model or file {name}.")
+    model = load(path if path.exists() else name, **given(compute), **own)
+    if not any(hasattr(model, method) for method in needs):
+        raise PolyvecError(
+            f"{name} is a {getattr(model, 'kind', 'pretrained')} model, and this takes {what}."
+        )
+    return model

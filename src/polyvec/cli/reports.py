@@ -81,6 +81,11 @@ def decisions(decided: Sequence[Mapping[str, Any]], output: Path | None, as_json
 
 
 def explanation(found: Any) -> None:
+    if hasattr(found, "target"):
+        say(found.text)
+        for token, weights in zip(found.target, found.weights, strict=True):
+            say(f"  {token}\t{found.source[weights.argmax()]} ({weights.max():.2f})")
+        return
     say(f"{found.label} ({found.score:.2f})")
     ranked = sorted(found.words, key=lambda own: -abs(own[1]))[:WORDS]
     for title, sign in (("For", 1), ("Against", -1)):

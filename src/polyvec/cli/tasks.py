@@ -6,9 +6,19 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from polyvec.cli import reports, show
-from polyvec.cli.models import SavedModel, open_trained
-from polyvec.cli.options import ComputeOptions, Json, StorePath, given, open_store, table_options
+from polyvec.cli import reports, show, texts
+from polyvec.cli.models import AnyModel
+from polyvec.cli.options import (
+    ComputeOptions,
+    Json,
+    StorePath,
+    given,
+    open_store,
+    open_trained,
+    table_options,
+    typed,
+)
+from polyvec.core.saving import check_not_input
 from polyvec.read.columns import PredictColumns
 from polyvec.read.item import Kind
 
@@ -32,22 +42,38 @@ Tables: Any = table_options(PredictColumns)
 
 
 def predict(
-    model: SavedModel,
+    model: AnyModel,
     input: Input,
     /,
     *,
-    output: Sheet = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
     k: Top = None,
     each_second: EachSecond = False,
+    names: Annotated[Path | None, Parameter(help="Link a tagger's entities to this table of names.")] = None,
     json: Json = False,
+    translation: texts.TranslationOptions = None,
     columns: Tables = None,
     compute: ComputeOptions = None,
 ) -> None:
-    """Label inputs with a classifier, or show their strongest topics or terms."""
+    """Label, tag, parse, translate or score inputs, or show their strongest topics or terms.
+
+    Parameters
+    ----------
+    output
+        Your table with the prediction added: .xlsx, .csv, .tsv, .parquet or .jsonl. Or, where they suit the
+        model, .conllu, .bio, .txt, or trees as .svg.
+    """
+    options = typed(translation) | ({"names": names} if names else {})
     opened = open_trained(
-        model, ("decisions", "rank"), "a classifier, or an lda, bow or tfidf model", compute
+        model, ("predict", "rank"), "a model that predicts", compute, task=options.pop("task", None)
     )
-    decide(opened, input, output, k, each_second, json, columns)
+    if opened.kind not in texts.KINDS:
+        texts.check_options(opened, options)
+        return decide(opened, input, output, k, each_second, json, columns)
+    texts.check_options(opened, [*options, *["k"] * bool(k), *["each_second"] * each_second], opened.predict)
+    if names and output:
+        check_not_input(output, [names])
+    texts.predict(opened, input, output, options, given(columns), json)
 
 
 def classify(
@@ -94,25 +120,31 @@ def decide(
 
 
 def explain(
-    model: Annotated[Path, Parameter(help="A classifier's folder, or a store.")],
+    model: Annotated[str, Parameter(help="A classifier, a translator or a store.")],
     input: Annotated[str, Parameter(help="A file, a table or a text; for a store, the words to search for.")],
     /,
     *,
-    output: Annotated[Path | None, Parameter(alias="-o", help="An .html page or a .png.")] = None,
+    output: Annotated[
+        Path | None,
+        Parameter(alias="-o", help="An .html page or a .png; for a translator, a .png, .svg or .pdf."),
+    ] = None,
     label: Annotated[str | None, Parameter(help="Explain this label rather than the likeliest.")] = None,
     row: Annotated[int, Parameter(help="Which row, line or search hit, from 1.")] = 1,
+    task: Annotated[str | None, Parameter(help="A pretrained translator's task.")] = None,
     json: Json = False,
     columns: Tables = None,
     compute: ComputeOptions = None,
 ) -> None:
-    """Show why a classifier chose its label, or why a search found a hit."""
+    """Show why a classifier chose its label, where a translator looked, or why a search found a hit."""
     from polyvec.read.walk import STORE_MARK
     from polyvec.tasks.explain.job import explain_input, explain_query
 
-    if (model / STORE_MARK).exists():
-        found = explain_query(open_store(model, compute), input, row, output)
+    if Path(model, STORE_MARK).exists():
+        found = explain_query(open_store(Path(model), compute), input, row, output)
     else:
-        opened = open_trained(model, ("explain",), "a classifier or a store", compute)
+        opened = open_trained(
+            model, ("explain",), "a classifier, a translator or a store", compute, task=task
+        )
         found = explain_input(opened, input, row, label, output, given(columns))
     show.json_line(found.to_json()) if json else reports.explanation(found)
     if output:

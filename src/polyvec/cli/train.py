@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from polyvec.cli import reports, show
+from polyvec.cli import reports, show, texts
 from polyvec.cli.options import Data, Json, ModelOutput, as_typed, given, table_options, typed
 from polyvec.encoders.compressor_settings import CompressorSettings
 from polyvec.encoders.counts.settings import BagOfWordsSettings, TfIdfSettings
@@ -16,11 +16,16 @@ from polyvec.read.columns import (
     CorpusColumns,
     DocumentColumns,
     ExampleColumns,
+    PairColumns,
     PredictColumns,
     TopicColumns,
+    ValidationFile,
     VectorColumns,
 )
+from polyvec.tasks.annotate.settings import AnnotatorSettings
 from polyvec.tasks.classify.settings import ClassifierSettings
+from polyvec.tasks.grammar.settings import GrammarSettings
+from polyvec.tasks.write.settings import LanguageModelSettings, TranslatorSettings
 
 train = App(name="train", help="Train a model on your own data.", sort_key=5)
 
@@ -28,6 +33,10 @@ DATA = {
     "classifier": "A labelled table, or a folder with a sub-folder for each class.",
     "rotation": "A folder of pictures, or a table with a file column.",
     "contrastive": "A table with two text columns, or a text column and a file column.",
+    "tagger": "A CoNLL-U or BIO file, or a folder of them.",
+    "parser": "A CoNLL-U file, or a treebank's folder.",
+    "grammar": "A file or folder of bracketed trees, or a file of rules in NLTK's notation.",
+    "translator": "A table with a column of sources and one of targets.",
     "compressor": "A .npy or .parquet file, as `polyvec embed` writes.",
 }
 StartFrom = Annotated[
@@ -58,6 +67,8 @@ def add_command(
             show.json_line(model.summary())
         elif kind == "classifier":
             reports.classifier(model.summary(), output)
+        elif kind in texts.KINDS:
+            texts.trained(model, output)
         else:
             show.trained(model, output)
 
@@ -102,3 +113,15 @@ add_command("rotation", "Learn a picture encoder without labels.", RotationSetti
 add_command(
     "contrastive", "Learn one space for pairs that belong together.", ContrastiveSettings, PredictColumns
 )
+add_command(
+    "tagger", "Learn parts of speech and lemmas, or named entities.", AnnotatorSettings, ValidationFile
+)
+add_command("parser", "Learn dependency trees, with tags and lemmas.", AnnotatorSettings, ValidationFile)
+add_command(
+    "grammar",
+    "Learn phrase structure from trees, or take a written grammar.",
+    GrammarSettings,
+    ValidationFile,
+)
+add_command("translator", "Learn to turn one text into another.", TranslatorSettings, PairColumns)
+add_command("language-model", "Learn to score and write text.", LanguageModelSettings, DocumentColumns)

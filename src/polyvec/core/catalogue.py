@@ -63,6 +63,13 @@ TRAINED = {
     "contrastive": Method(
         "networks.contrastive:Contrastive", "One space for pairs of texts, or texts and pictures"
     ),
+    "tagger": Method("tasks.annotate.tagger:Tagger", "Parts of speech and lemmas, or named entities"),
+    "parser": Method("tasks.annotate.parser:Parser", "Dependency trees, with tags and lemmas"),
+    "grammar": Method("tasks.grammar.model:Grammar", "Phrase structure"),
+    "translator": Method(
+        "tasks.write.translator:Translator", "Translations, summaries or any text from text"
+    ),
+    "language-model": Method("tasks.write.language_model:LanguageModel", "Perplexity, and new text"),
     "compressor": Method("compressor:Compressor", "PCA, whitening and a byte a value for any vectors"),
 }
 # A store knows these by name alone, so a formula that changes its vectors needs a new name.

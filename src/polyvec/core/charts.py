@@ -1,4 +1,4 @@
-"""Pictures of how a training went."""
+"""Pictures of how a training went, and of where a network looked."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -7,10 +7,16 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from polyvec.core.errors import UsageError
 from polyvec.core.saving import replacing
 
 MOST_CLASSES = 40
 LONGEST_NAME = 24
+
+
+def check_picture_form(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UsageError(f"This picture goes in a .png, .svg or .pdf file, not in {path.name}.")
 
 
 def save_figure(figure: Figure, path: Path) -> None:
@@ -28,7 +34,8 @@ def draw_curves(curves: Sequence[Mapping[str, float]], path: Path) -> None:
         (scores, "score", "held out"),
     ):
         points = [(point["epoch"], point[name]) for point in curves if name in point]
-        axes.plot(*zip(*points, strict=True), ".-", label=label, color="C0" if name == "loss" else "C1")
+        if points:
+            axes.plot(*zip(*points, strict=True), ".-", label=label, color="C0" if name == "loss" else "C1")
         axes.set(xlabel="Epoch", title="Score" if name == "score" else "Loss")
     losses.legend()
     save_figure(figure, path)
@@ -56,4 +63,18 @@ def draw_confusion(counts: np.ndarray, names: Sequence[object], path: Path) -> N
     axes.set_xticks(range(len(shown)), labels, rotation=45, ha="right", parse_math=False)
     axes.set_yticks(range(len(shown)), labels, parse_math=False)
     axes.set(xlabel="Predicted", ylabel="Labelled")
+    save_figure(figure, path)
+
+
+def draw_attention(weights: np.ndarray, source: Sequence[str], target: Sequence[str], path: Path) -> None:
+    """A row for each token written, and a column for each token read."""
+    check_picture_form(path)
+    figure = Figure(figsize=(1.5 + 0.28 * len(source), 1.5 + 0.28 * len(target)))
+    axes = figure.subplots()
+    axes.imshow(weights, cmap="Blues", vmin=0)
+    axes.xaxis.tick_top()
+    axes.set_xticks(
+        range(len(source)), source, rotation=60, ha="left", rotation_mode="anchor", parse_math=False
+    )
+    axes.set_yticks(range(len(target)), target, parse_math=False)
     save_figure(figure, path)

@@ -24,6 +24,13 @@ class UnreadableFile(PolyvecError):
         return f"Cannot read {self.path}: {self.cause}."
 
 
+class MalformedLine(UsageError):
+    """Raised while a file is read, which then names the file."""
+
+    def __init__(self, number: int, fault: str) -> None:
+        super().__init__(f"line {number} {fault}")
+
+
 class UnknownWord(PolyvecError, KeyError):
     __str__ = Exception.__str__  # a KeyError would show the message in quotes
 

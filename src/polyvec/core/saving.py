@@ -38,6 +38,15 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+def as_lines(texts: Iterable[str]) -> str:
+    return "".join(" ".join(text.split()) + "\n" for text in texts)
+
+
 def write_npy(
     path: Path, shape: tuple[int, int], parts: Iterable[np.ndarray], kind: type = np.float32
 ) -> None:

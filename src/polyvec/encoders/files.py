@@ -72,6 +72,20 @@ class ModelFiles:
         known = (pair for family, pair in PREFIXES.items() if any(re.search(family, name) for name in names))
         return next(known, (passage, ""))
 
+    def arrays(self) -> dict[str, Any]:
+        """All its weights, as float32 arrays."""
+        import torch
+        from safetensors.torch import load_file
+
+        tensors: dict[str, Any] = {}
+        for name in needed(sorted(os.listdir(self.network_folder))):
+            if WEIGHTS.fullmatch(name):
+                path = self.network_folder / name
+                tensors |= (
+                    load_file(path) if path.suffix != ".bin" else torch.load(path, "cpu", weights_only=True)
+                )
+        return {name: own.float().numpy() for name, own in tensors.items()}
+
     def check_weights(self) -> None:
         from safetensors import SafetensorError, safe_open
 

@@ -1,4 +1,4 @@
-"""From a model's name or folder to its encoder."""
+"""From a model's name or folder to the model."""
 
 from importlib import import_module
 from pathlib import Path
@@ -6,20 +6,49 @@ from typing import Any
 
 from polyvec.core.catalogue import FORMULAS, TRAINED, VIDEO, look_up
 from polyvec.core.compute import Compute
-from polyvec.core.errors import PolyvecError
+from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.model_folder import is_model, open_model
 from polyvec.encoders.files import ModelFiles, locate
 
 
 def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> Any:
-    """The encoder for a catalogue name, a Hugging Face id, a model's folder or a file of word vectors.
+    """The model for a catalogue name, a Hugging Face id, a model's folder or a file of word vectors.
 
-    `settings` are `device`, `threads` and `precision`, and for a hand-made encoder or "video" its own.
-    No code that comes with a model is ever run.
+    `settings` are `device`, `threads` and `precision`; for a hand-made encoder or "video" its own; and for
+    a pretrained translator its `task`. No code that comes with a model is ever run.
 
     >>> load("minilm").encode(["one text", "another"]).shape
     (2, 384)
     """
+    task = settings.pop("task", None)
+    opened = load_any(model, revision, settings)
+    head = head_of(opened)
+    if head.endswith(("ForConditionalGeneration", "MTModel")):
+        return class_at("tasks.write.pretrained:PretrainedTranslator")(opened, task)
+    if task:
+        raise UsageError(f"task is a setting of pretrained translators, and {model} is not one.")
+    return trained_class("tagger").from_encoder(opened) if head.endswith("ForTokenClassification") else opened
+
+
+def head_of(model: Any) -> str:
+    """The class that transformers saved a text model as. One of sentence-transformers is only an encoder."""
+    files = vars(model).get("files")
+    if not files or model.takes != {"text"} or (files.folder / "modules.json").exists():
+        return ""
+    return "".join(files.config.get("architectures") or ())
+
+
+def load_encoder(model: str | Path, *, revision: str | None = None, **settings: Any) -> Any:
+    """Like `load`, for making vectors. Of a pretrained tagger or translator, it gives the encoder inside."""
+    encoder = load_any(model, revision, settings)
+    if not hasattr(type(encoder), "encode"):
+        raise PolyvecError(
+            f"{model} is a {encoder.kind}, which makes no vectors. Use it with `polyvec predict`."
+        )
+    return encoder
+
+
+def load_any(model: str | Path, revision: str | None, settings: dict[str, Any]) -> Any:
     if (name := model.lower() if isinstance(model, str) else "") in FORMULAS:
         own = {key: value for key, value in settings.items() if key not in Compute().get_params()}
         return class_at(FORMULAS[name].place)().set_params(**own)

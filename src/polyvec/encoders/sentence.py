@@ -14,7 +14,7 @@ from polyvec.core.errors import PolyvecError
 from polyvec.encoders.pretrained import TextSide
 from polyvec.nets.attention import equal_lengths
 from polyvec.nets.bert import Bert
-from polyvec.nets.borrowed import from_transformers, transformers_network
+from polyvec.nets.borrowed import PackedStates, from_transformers, transformers_network
 from polyvec.nets.pooling import POOLINGS
 from polyvec.nets.weights import Weights
 from polyvec.text.passages import Splitter
@@ -54,7 +54,10 @@ class SentenceEncoder(TextSide):
     @cached_property
     def _is_bert(self) -> bool:
         tokenizer = self.files.network_folder / "tokenizer.json"
-        return Bert.runs(self.files.config) and self.files.weights.exists() and tokenizer.exists()
+        is_plain = self.files.config["model_type"] == "bert"  # the others' tokenizers need transformers
+        return (
+            is_plain and Bert.runs(self.files.config) and self.files.weights.exists() and tokenizer.exists()
+        )
 
     @cached_property
     def splitter(self) -> Splitter:
@@ -75,16 +78,7 @@ class SentenceEncoder(TextSide):
         """From token ids to every token's last state, (tokens, dim)."""
         if self._is_bert:
             return Bert(Weights(self.files.weights, self.runtime, "bert."), self.files.config)
-        network = transformers_network(self.files.network_folder, self.runtime)
-
-        def states(sequences: list[list[int]], use_kernel: bool) -> Tensor:
-            lengths = torch.tensor([len(ids) for ids in sequences], device=self.runtime.device)
-            mask = torch.arange(int(lengths.max()), device=lengths.device) < lengths[:, None]
-            ids = torch.full(mask.shape, self.files.config.get("pad_token_id") or 0, device=mask.device)
-            ids[mask] = torch.tensor([token for ids in sequences for token in ids], device=mask.device)
-            return network(input_ids=ids, attention_mask=mask.long()).last_hidden_state[mask]
-
-        return states
+        return PackedStates(transformers_network(self.files.network_folder, self.runtime))
 
     @cached_property
     def _pooling(self) -> dict[str, Any]:

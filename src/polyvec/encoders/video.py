@@ -15,7 +15,7 @@ from polyvec.core.compute import usable_cores
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.parallel import batches, one_ahead
 from polyvec.encoders.base import Encoder
-from polyvec.encoders.load import load, load_compressor, name_of
+from polyvec.encoders.load import load_compressor, load_encoder, name_of
 from polyvec.encoders.video_settings import VideoSettings
 from polyvec.read.files import modalities_in, reading
 from polyvec.read.formats import kind_of
@@ -66,7 +66,7 @@ class VideoFeatures(VideoSettings, Encoder):
         sides = {}
         for modality, (model, compressor) in wanted.items():
             model = model or DEFAULTS[modality]
-            encoder = model if isinstance(model, Encoder) else load(model, **self.hardware)
+            encoder = model if isinstance(model, Encoder) else load_encoder(model, **self.hardware)
             if modality not in encoder.takes or encoder.moving:
                 raise UsageError(f"{name_of(encoder, model)} cannot encode a single second's {modality}.")
             sides[modality] = Side(encoder, compressor and load_compressor(compressor, encoder, model))

@@ -1,4 +1,4 @@
-"""BERT (Devlin et al., 2019), straight from its safetensors file."""
+"""BERT (Devlin et al., 2019) and RoBERTa (Liu et al., 2019), straight from their weights."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -29,7 +29,7 @@ class Bert(nn.Module):
     @staticmethod
     def runs(config: dict[str, Any]) -> bool:
         return (
-            config.get("model_type") == "bert"
+            config.get("model_type") in ("bert", "roberta", "xlm-roberta")
             and config.get("position_embedding_type", "absolute") == "absolute"
             and config.get("hidden_act") in GELUS
             and not config.get("is_decoder")
@@ -41,9 +41,9 @@ class Bert(nn.Module):
         heads, eps = config["num_attention_heads"], config.get("layer_norm_eps", 1e-12)
         self.words = weights.table("embeddings.word_embeddings.weight")
         first_segment = weights["embeddings.token_type_embeddings.weight"][0].float()
-        self.positions = (weights["embeddings.position_embeddings.weight"] + first_segment).to(
-            self.words.device
-        )
+        unused = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+        positions = weights["embeddings.position_embeddings.weight"][unused:]
+        self.positions = (positions + first_segment).to(self.words.device)
         self.norm = weights.norm("embeddings.LayerNorm", eps)
         self.blocks = nn.ModuleList(
             Block(weights, f"encoder.layer.{number}", LAYOUT, heads, eps, config["hidden_act"])

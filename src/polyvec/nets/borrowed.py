@@ -1,7 +1,7 @@
 """Networks that transformers or timm build, with our linear layers put inside."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from polyvec.core.errors import PolyvecError
 from polyvec.nets.linear import Linear
+from polyvec.nets.padding import padded
 from polyvec.nets.runtime import Runtime
 
 UNUSED = ("pooler.", "masked_spec_embed", "mask_token")  # often absent from a checkpoint, and never read
@@ -66,6 +67,21 @@ def accelerate(network: nn.Module, runtime: Runtime) -> Any:
             # The module itself stays, because some networks read its weight.
             module.forward = forward  # type: ignore[method-assign]
     return network
+
+
+class PackedStates(nn.Module):
+    """A text network of transformers, called as our BERT is: from token ids to (tokens, dim)."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, sequences: Sequence[Sequence[int]], use_kernel: bool) -> Tensor:
+        ids = padded(sequences, self.network.device, -1)
+        mask, filler = ids >= 0, getattr(self.network.config, "pad_token_id", 0) or 0
+        return self.network(input_ids=ids.where(mask, filler), attention_mask=mask.long()).last_hidden_state[
+            mask
+        ]
 
 
 def to_train(folder: Path) -> Any:

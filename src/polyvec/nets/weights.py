@@ -1,7 +1,11 @@
-"""Layers made from the tensors of a safetensors file."""
+"""Layers made from the tensors of a safetensors file, or of a saved model."""
 
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
@@ -11,13 +15,21 @@ from polyvec.nets.linear import Linear
 from polyvec.nets.runtime import Runtime
 
 
+class Arrays(dict[str, np.ndarray]):
+    def get_tensor(self, name: str) -> Tensor:
+        with warnings.catch_warnings(action="ignore"):  # that a mapped array is read-only; it is only read
+            return torch.from_numpy(self[name])
+
+
 class Weights:
-    def __init__(self, file: Path, runtime: Runtime, prefix: str = "") -> None:
+    def __init__(self, source: Path | Mapping[str, np.ndarray], runtime: Runtime, prefix: str = "") -> None:
         """`prefix` is dropped from the names that have it, as "bert." is by a model without a head."""
-        self.runtime = runtime
-        self._path = file
-        self._file = safe_open(file, "pt")
+        self.runtime, self._source = runtime, source
+        self._file = self._open()
         self._names = {name.removeprefix(prefix): name for name in self._file.keys()}  # noqa: SIM118
+
+    def _open(self) -> Any:
+        return safe_open(self._source, "pt") if isinstance(self._source, Path) else Arrays(self._source)
 
     def __contains__(self, name: str) -> bool:
         return name in self._names
@@ -25,7 +37,8 @@ class Weights:
     def __getitem__(self, name: str) -> Tensor:
         """The tensor as it is stored, on the CPU."""
         if name not in self:
-            raise PolyvecError(f"{self._path} has no weights for {name}.")
+            owner = self._source if isinstance(self._source, Path) else "The model"
+            raise PolyvecError(f"{owner} has no weights for {name}.")
         return self._file.get_tensor(self._names[name])
 
     def placed(self, name: str, *, exact: bool = True) -> Tensor:
@@ -35,7 +48,7 @@ class Weights:
     def table(self, name: str) -> Tensor:
         """An embedding table. On the CPU it stays on disk, and only the rows in use are ever read."""
         # A mapping of its own lets the one that holds every other tensor's pages be closed.
-        return safe_open(self._path, "pt").get_tensor(self._names[name]).to(self.runtime.device)
+        return self._open().get_tensor(self._names[name]).to(self.runtime.device)
 
     def linear(self, *names: str, activation: str = "") -> Linear:
         """One layer whose output is the named layers' outputs, side by side."""

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 from polyvec.core.errors import UsageError
-from polyvec.core.settings import Settings, setting
+from polyvec.core.settings import Settings, changed_default, setting
 
 
 @dataclass(eq=False)
@@ -72,6 +73,26 @@ class ExampleColumns(PredictColumns):
 
     def names(self) -> list[str]:
         return [*super().names(), self.label_column or "label", *filter(None, [self.group_column])]
+
+
+@dataclass(eq=False)
+class PairColumns(Settings):
+    source_column: str | None = setting(None, "The column of texts to translate or sum up.")
+    target_column: str | None = setting(None, "The column of what each should become.")
+    sheet: str | None = changed_default(Columns, "sheet", None)
+    split: str | None = changed_default(DocumentColumns, "split", None)
+
+
+@dataclass(eq=False)
+class ScoredColumns(PairColumns, ExampleColumns):
+    pass
+
+
+@dataclass(eq=False)
+class ValidationFile(Settings):
+    validation: Path | None = setting(
+        None, "A file to choose the best weights and report scores on; by default, a tenth is held out."
+    )
 
 
 @dataclass(eq=False)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import Any, TypeAlias
 
 Rows: TypeAlias = Callable[[], Iterable[Sequence[Any]]]  # can be called again; a cell is a JSON value
@@ -21,6 +21,7 @@ class Table:
     sheet: str | None = None
     empty_rows: int = 0  # that were passed over between the others
     problem: str | None = None  # why some rows could not be read
+    numbers: Callable[[], Iterable[int]] = lambda: count(1)  # each row's line, or its row in a sheet
 
 
 def is_blank(cell: Any) -> bool:
@@ -59,7 +60,14 @@ def from_grid(grid: Rows, known: set[str], sheet: str | None = None) -> Table:
         for row in islice(filter(filled, grid()), start, None):
             yield [*row, *[None] * (width - len(row))]
 
-    return Table(columns, rows, sheet, empty_rows)
+    def numbers() -> Iterator[int]:
+        line, seen = 1, 0
+        for row in grid():
+            if filled(row) and (seen := seen + 1) > start:
+                yield line
+            line += 1 + (sum(cell.count("\n") for cell in row) if sheet is None else 0)
+
+    return Table(columns, rows, sheet, empty_rows, numbers=numbers)
 
 
 def header_place(top: list[list[str]], known: set[str]) -> int:

@@ -35,7 +35,7 @@ def read_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs
     elif format_of(path) in TABLES:
         with reading(path):
             inputs = table_inputs(path, columns, prefer_files)
-    elif path.name.lower().removesuffix(".gz").endswith(".txt") or format_of(path) is None:
+    elif is_lines(path):
         inputs = Inputs(read_lines(path))
     else:
         inputs = Inputs([path])
@@ -44,10 +44,18 @@ def read_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs
     return inputs
 
 
+def is_lines(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(".txt") or format_of(path) is None
+
+
+def lines_of(path: Path) -> list[str]:
+    with reading(path):
+        return [line.strip() for line in io.StringIO(read_text(path).rstrip(), newline=None)]
+
+
 def read_lines(path: Path) -> list[str]:
     """The lines that are not empty."""
-    with reading(path):
-        lines = [line.strip() for line in io.StringIO(read_text(path).rstrip(), newline=None)]
+    lines = lines_of(path)
     if empty := lines.count(""):
         notice(f"Passed over {count(empty, 'empty line')} in {path}.")
     return [line for line in lines if line]

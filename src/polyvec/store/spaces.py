@@ -10,7 +10,7 @@ from polyvec.core.catalogue import DEFAULTS, MULTILINGUAL, look_up
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.encoders.files import locate
-from polyvec.encoders.load import load
+from polyvec.encoders.load import load_encoder
 from polyvec.read.item import Modality
 from polyvec.store.calibration import measure_anchors
 from polyvec.store.manifest import Manifest, Space, column_for
@@ -27,7 +27,7 @@ class Encoders:
     def named(self, model: str, revision: str | None = None) -> Any:
         fingerprint = locate(model, revision).fingerprint
         if fingerprint not in self._loaded:
-            self._loaded[fingerprint] = load(model, revision=revision, **self.compute.get_params())
+            self._loaded[fingerprint] = load_encoder(model, revision=revision, **self.compute.get_params())
         return self._loaded[fingerprint]
 
     def of(self, space: Space) -> Any:

@@ -1,12 +1,13 @@
 """The work behind `polyvec predict` and `polyvec classify`: a decision for each row, to show or to write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.errors import PolyvecError, UsageError, check_k
+from polyvec.core.errors import UsageError, check_k
 from polyvec.core.progress import Progress
+from polyvec.core.saved import Saved
 from polyvec.core.saving import check_not_input
 from polyvec.core.sheets import SHEETS, write_sheet
 from polyvec.read.collection import text_or_error
@@ -28,12 +29,7 @@ def predict(
     if k is not None:
         check_k(k)
     examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)
-    if output and output.exists():
-        check_not_input(
-            output, [source, *(own for row in examples.rows for own in row if isinstance(own, Path))]
-        )
-        if hasattr(model, "learned_from") and model.learned_from(output):
-            raise PolyvecError(f"The model was trained on {output}. Choose another name for the output.")
+    check_output(model, output, source, examples)
     if each_second:
         from polyvec.tasks.classify.decisions import by_second
 
@@ -49,6 +45,26 @@ def predict(
         yield decided[-1]
     if output:
         write_sheet(output, *with_decisions(examples, decided, each_second))
+
+
+def check_output(model: Any, output: Path | None, source: Path, examples: Examples) -> None:
+    if output and output.exists():
+        check_not_input(
+            output, [source, *(own for row in examples.rows for own in row if isinstance(own, Path))]
+        )
+        if isinstance(model, Saved):
+            model._output(output)
+
+
+def new_names(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """A table's columns and then more, numbered where a name is taken."""
+    names = list(names)
+    for name in wanted:
+        taken = {own.casefold() for own in names}
+        names.append(
+            next(own for number in count(1) if (own := name + f" {number}" * (number > 1)) not in taken)
+        )
+    return names
 
 
 def place_of(examples: Examples, row: int) -> dict[str, Any]:
@@ -85,12 +101,9 @@ def with_decisions(
         for name in (*wanted, "prediction", "confidence", "next likeliest", "error")
         if any(name in own for own in added)
     ]
-    for name in wanted:
-        taken = {own.casefold() for own in names}
-        names.append(
-            next(own for number in count(1) if (own := name + f" {number}" * (number > 1)) not in taken)
-        )
-    return names, [row + [own.get(name) for name in wanted] for row, own in zip(rows, added, strict=True)]
+    return new_names(names, wanted), [
+        row + [own.get(name) for name in wanted] for row, own in zip(rows, added, strict=True)
+    ]
 
 
 def cells_of(decision: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import numpy as np
 from polyvec.core.arrays import with_room
 from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
+from polyvec.read.collection import whole_lines
 from polyvec.text.numbering import END, Numbering
 from polyvec.text.tokens import Token, Tokens
 
@@ -96,6 +97,8 @@ class Corpus:
     def add_lines(self, text: Iterable[str]) -> None:
         """A sequence for each line that has a token. The text may come cut anywhere."""
         at_line_start = True
+        if self.settings.tagger:
+            text = (line + "\n" for line in self._lemmatized(whole_lines(text)))
         for ids in self._read((part.encode(errors="replace") for part in chain(text, ["\n"])), LINE_ENDS):
             if len(ids):
                 ends = ids == END
@@ -105,14 +108,23 @@ class Corpus:
 
     def add_sequences(self, sequences: Iterable[str | Iterable[Token]]) -> None:
         """A sequence for each text or list of tokens, even an empty one."""
-        for kind, run in groupby(sequences, key=type):
+        if self.settings.join_hyphens:
+            sequences = (self.settings.mend(own) if isinstance(own, str) else own for own in sequences)
+        for kind, run in groupby(
+            self._lemmatized(sequences) if self.settings.tagger else sequences, key=type
+        ):
             (self._add_texts if issubclass(kind, str) else self._add_token_lists)(run)
 
+    def _lemmatized(self, sequences: Iterable[Any]) -> Iterator[Any]:
+        if not hasattr(self.settings.tagger, "lemmatize"):
+            raise UsageError(f"tagger is {self.settings.tagger!r:.60}; give a trained Tagger or Parser.")
+        whole = (own if isinstance(own, str) else as_token_list(own) for own in sequences)
+        return chain.from_iterable(map(self.settings.tagger.lemmatize, batches(whole, len, BLOCK // 4)))
+
     def _add_texts(self, texts: Iterable[Any]) -> None:
-        mended = map(self.settings.mend, texts) if self.settings.join_hyphens else texts
         joined = (
             b"\xff".join([text.encode("utf-8", "replace") for text in [*batch, ""]])
-            for batch in batches(mended, len, BLOCK // 2)
+            for batch in batches(texts, len, BLOCK // 2)
         )
         for ids in self._read(joined, TEXT_ENDS):
             self._append(ids)

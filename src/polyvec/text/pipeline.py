@@ -31,8 +31,8 @@ class Lexicon:
 
 
 class TextPipeline(Tokens):
-    """Text to tokens, in this order: hyphens, case and Unicode, words, digits and stop words, stems or
-    lemmas, then phrases or subwords. A list of tokens joins at the digits and stop words.
+    """Text to tokens, in this order: hyphens, a tagger's lemmas, case and Unicode, words, digits and stop
+    words, stems or lemmas, then phrases or subwords. A list of tokens skips from the tagger to the digits.
 
     >>> TextPipeline(lowercase=True, stop_words="english", stem=True, language="en").tokenize("The Cats ran.")
     ['cat', 'ran']
@@ -98,7 +98,10 @@ class TextPipeline(Tokens):
     @property
     def changes_words(self) -> bool:
         lexicon = self.lexicon_
-        return bool(lexicon.stop_words or lexicon.subwords or lexicon.phrases) or self._edits_words
+        return (
+            bool(lexicon.stop_words or lexicon.subwords or lexicon.phrases or self.tagger)
+            or self._edits_words
+        )
 
     def apply(self, corpus: Corpus) -> None:
         """Take a corpus of plain words through the later stages."""
@@ -116,7 +119,7 @@ class TextPipeline(Tokens):
             from polyvec.text.language import language_name
 
             first, *_ = names = list(map(language_name, languages))
-            roots = f"; only {first} words find their roots" * (self.stem or self.lemmatize)
+            roots = f"; only {first} words find their roots" * self._finds_roots
             notice(f"The text is in {' and '.join(names)}{roots}.")
         is_wordless = self._needs_language and not languages and not words_of(corpus)
         self.lexicon_ = Lexicon() if is_wordless else self._look_up(languages)
@@ -143,12 +146,16 @@ class TextPipeline(Tokens):
         return isinstance(self.stop_words, str) and self.stop_words.lower() == "auto"
 
     @property
+    def _finds_roots(self) -> bool:
+        return self.stem or (self.lemmatize and not self.tagger)
+
+    @property
     def _needs_language(self) -> bool:
-        return self.stem or self.lemmatize or self._stops_by_language
+        return self._finds_roots or self._stops_by_language
 
     @property
     def _edits_words(self) -> bool:
-        return self.stem or self.lemmatize or self.digits == "drop"
+        return self._finds_roots or self.digits == "drop"
 
     def _named_language(self) -> list[str]:
         if self.language == "auto":
@@ -160,7 +167,7 @@ class TextPipeline(Tokens):
         return [code]
 
     def _look_up(self, languages: list[str]) -> Lexicon:
-        if self.stem or self.lemmatize:
+        if self._finds_roots:
             from polyvec.text.roots import root_finder
 
             if not languages:
@@ -189,7 +196,7 @@ class TextPipeline(Tokens):
                 changes[word] = "'".join(part for part in word.split("'") if part.casefold() not in stops)
         if self.digits == "drop":
             changes |= {word: "" for word in words if word[0].isdigit()}
-        if self.stem or self.lemmatize:
+        if self._finds_roots:
             known = self.lexicon_.roots
             roots = {
                 kept: known.get(kept) or self.normalize(self._root(kept)) or kept

@@ -7,6 +7,8 @@ from polyvec.read.text import sections, well_formed
 from polyvec.text.language import languages_in
 
 PARAGRAPH_END = re.compile(r"\n[ \t]*\n")
+INNER_END = re.compile(r"[^\w\s,'’\"()-]\W*\w|\n")  # without one, a text is a single sentence
+TRIMMED = re.compile(r"\S(.*\S)?")
 
 
 def sentences_in(text: str, language: str | None) -> Iterator[str]:
@@ -34,3 +36,16 @@ def whole_paragraphs(text: Iterable[str]) -> Iterator[str]:
             yield held[:cut]
             held = held[cut:]
     yield held
+
+
+def sentence_spans(text: str, language: str | None) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends. Together they hold every character but white space."""
+    spans: list[tuple[int, int]] = []
+    if not INNER_END.search(text):
+        return [found.span() for found in [TRIMMED.search(text)] if found]
+    solid = [place for place, letter in enumerate(text) if not letter.isspace()]
+    done = 0
+    for sentence in sentences_in(text, language):
+        first, done = done, min(len(solid), done + len("".join(sentence.split())))
+        spans += [(solid[first], solid[done - 1] + 1)] if done > first else []
+    return spans + ([(solid[done], solid[-1] + 1)] if done < len(solid) else [])

@@ -1,10 +1,10 @@
 """Pieces of words, learned by BPE or WordPiece through the tokenizers library."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 
 INSIDE = "##"  # marks a piece that does not begin its word
 UNKNOWN = "[UNK]"
@@ -36,3 +36,20 @@ def splitter(learned: Mapping[str, Any]) -> Callable[[str], list[str]]:
     """From a word to its pieces. A character that the corpus never had gives none."""
     model = Tokenizer.from_str(json.dumps({"model": learned})).model
     return lambda word: [piece.value for piece in model.tokenize(word) if piece.value != UNKNOWN]
+
+
+def lossless_tokenizer(learned: Mapping[str, Any] | None = None) -> Tokenizer:
+    """Byte pairs (Radford et al., 2019): any text has pieces, and its pieces spell it again, in NFC."""
+    tokenizer = Tokenizer.from_str(json.dumps({"model": learned})) if learned else Tokenizer(models.BPE())
+    tokenizer.normalizer, tokenizer.decoder = normalizers.NFC(), decoders.ByteLevel()
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
+    return tokenizer
+
+
+def learn_byte_pairs(texts: Iterable[str], size: int) -> dict[str, Any]:
+    """Ids 0 to 2 are kept for padding, the start and the end. No text gives them, whatever it spells."""
+    options: Any = {"special_tokens": [" padding", " start", " end"], "min_frequency": 2}
+    options["initial_alphabet"] = sorted(pre_tokenizers.ByteLevel.alphabet())
+    tokenizer = lossless_tokenizer()
+    tokenizer.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=size, show_progress=False, **options))
+    return json.loads(tokenizer.to_str())["model"]

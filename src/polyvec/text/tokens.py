@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from polyvec.core.errors import UsageError
 from polyvec.core.settings import Settings, setting
@@ -68,6 +68,7 @@ class Tokens(Settings):
     language: str = setting("auto", "The text's language, as a name or a code such as de.")
     stem: bool = setting(False, "Cut words to their Snowball stems.")
     lemmatize: bool = setting(False, "Turn words to their dictionary forms.")
+    tagger: Any = setting(None, "A trained tagger, whose lemmas go by each word's part of speech instead.")
     phrases: bool = setting(False, "Join words that often come together, as in new_york.")
     phrase_threshold: float = setting(0.5, "The least NPMI of a phrase's parts, up to 1.", least=0)
     subwords: Literal["none", "bpe", "wordpiece"] = setting(
@@ -79,12 +80,16 @@ class Tokens(Settings):
         super().__post_init__()
         if self.strip_accents not in (True, False, None, "unicode"):
             raise UsageError(f"strip_accents is {self.strip_accents!r}; it is either on or off.")
-        if self.stem and self.lemmatize:
+        if self.stem and (self.lemmatize or self.tagger):
             raise UsageError("Choose stem or lemmatize, not both.")
         if self.phrases and self.subwords != "none":
             raise UsageError("phrases joins words and subwords splits them; choose one.")
         if self.tokenizer != "words" and (self._keeps_marks or self.normalization != "NFC"):
             raise UsageError("punctuation, symbols and normalization are settings of the words tokenizer.")
+
+    def __sklearn_clone__(self) -> Self:
+        """By default, scikit-learn would put an untrained tagger in the place of a trained one."""
+        return type(self)(**self.get_params())
 
     @property
     def _keeps_marks(self) -> bool:

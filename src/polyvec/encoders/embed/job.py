@@ -11,7 +11,7 @@ from polyvec.core.progress import Progress, silent
 from polyvec.core.saving import check_not_input
 from polyvec.encoders.embed.inputs import embed_inputs
 from polyvec.encoders.embed.result import Embedded
-from polyvec.encoders.load import load, load_compressor, name_of
+from polyvec.encoders.load import load_compressor, load_encoder, name_of
 from polyvec.read.columns import InputColumns
 from polyvec.read.files import MODALITIES
 from polyvec.read.formats import kind_of
@@ -43,7 +43,9 @@ def embed(
             "Video features take --image-compressor and --audio-compressor, and frames need .parquet."
         )
     encoder = (
-        load(model, **hardware, **video or {}) if model and form in (".npy", ".parquet", ".npz") else None
+        load_encoder(model, **hardware, **video or {})
+        if model and form in (".npy", ".parquet", ".npz")
+        else None
     )
     if form not in (".npy", ".parquet") and not (encoder and encoder.sparse and not compressor):
         raise UsageError(
@@ -67,7 +69,7 @@ def embed(
     check_not_input(output, files)
     if encoder is None:
         kinds = Counter(MODALITIES[kind][0] for path in files if (kind := kind_of(path)))
-        encoder = load(DEFAULTS[max(kinds, key=kinds.__getitem__, default="text")], **hardware)
+        encoder = load_encoder(DEFAULTS[max(kinds, key=kinds.__getitem__, default="text")], **hardware)
     if is_video and form == ".parquet":
         from polyvec.encoders.embed.videos import embed_videos
 

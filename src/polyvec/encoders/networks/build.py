@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from polyvec.core.errors import UsageError
-from polyvec.encoders.load import load
+from polyvec.encoders.load import load_encoder
 from polyvec.encoders.networks.body import Body, Piece
 from polyvec.encoders.networks.pictures import ClipBody, PictureBody
 from polyvec.encoders.networks.settings import TEXT_NETWORKS, VIDEO_NETWORKS
@@ -57,7 +57,7 @@ def from_scratch(name: str, modality: str, settings: Any, values: Sequence[Any])
 
 
 def from_pretrained(model: Any, modality: str, settings: Any) -> Body:
-    encoder = model if hasattr(model, "takes") else load(model)
+    encoder = model if hasattr(model, "takes") else load_encoder(model)
     with seeded(settings.seed):
         if hasattr(encoder, "files") and modality == "text" and encoder.takes == {"text"}:
             return TransformersBody.new(encoder)

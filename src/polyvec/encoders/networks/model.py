@@ -1,8 +1,6 @@
-"""What the models with trained networks share: being an encoder, saving, and the steps around training."""
+"""What the encoders with trained networks share: encoding through their bodies, and saving them."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,61 +8,20 @@ import numpy as np
 from polyvec.core.arrays import Matrix
 from polyvec.core.errors import UsageError
 from polyvec.core.model_folder import under
-from polyvec.core.progress import Progress, silent
-from polyvec.core.schedule import Schedule
 from polyvec.encoders.trained import Trained, passages_of
+from polyvec.nets.trainable.learner import Learner
 
 
-class NetworkModel(Schedule, Trained):
-    checkpoints = True
-
+class NetworkModel(Learner, Trained):
     bodies_: list[Any]  # at most one for a modality
-    curves_: list[dict[str, float]]
 
-    def fit(
-        self,
-        X: Any,
-        y: Any = None,
-        *,
-        checkpoint: str | Path | None = None,
-        save_to: str | Path | None = None,
-        progress: Progress = silent,
-        **options: Any,
-    ) -> Self:
-        """`checkpoint` is a folder where a network's progress is saved every two minutes and on Ctrl-C, and
-        from which the same call carries on. `save_to` gets the model before the checkpoint is removed.
-        """
-        folder = self._checkpoint_folder(checkpoint, save_to)
-        new = type(self)(**self.get_params())
-        new.bodies_, new.curves_ = [], []
-        new._learn(X, y, {"checkpoint": folder, "progress": progress}, **options)
-        return self._conclude(new, X, folder, save_to)
-
-    def _learn(self, X: Any, y: Any, running: dict[str, Any], **options: Any) -> None:
-        raise NotImplementedError
-
-    def _loop(self, model: Any, habits: Any, data: Iterable[np.ndarray], running: dict[str, Any]) -> Any:
-        import zlib
-
-        from polyvec.nets.trainable.loop import Loop
-
-        checksum = 0
-        for array in data if running["checkpoint"] else ():
-            checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
-        free = ("threads", "device", "minutes", "patience")
-        settings = {name: value for name, value in self._settings().items() if name not in free}
-        return Loop(model, self, habits, identity=[checksum, settings], **running)
+    def _begin(self) -> None:
+        self.bodies_, self.curves_ = [], []
 
     def __sklearn_is_fitted__(self) -> bool:
         return "bodies_" in self.__dict__
 
     # As an encoder
-
-    @cached_property
-    def runtime(self) -> Any:
-        from polyvec.nets.runtime import Runtime
-
-        return Runtime(self)
 
     def _body(self, *modalities: str) -> Any:
         return next((body for body in self.bodies_ if body.modality in modalities), None)
@@ -120,19 +77,6 @@ class NetworkModel(Schedule, Trained):
         from polyvec.encoders.networks.build import saved_body
 
         return {f"body{place}": saved_body(body) for place, body in enumerate(self.bodies_)}
-
-    def save(self, folder: str | Path) -> None:
-        """Also draws the training curves there, as curves.png."""
-        super().save(folder)
-        picture = Path(folder).expanduser() / "curves.png"
-        picture.unlink(missing_ok=True)
-        if self.curves_:
-            from polyvec.core.charts import draw_curves
-
-            draw_curves(self.curves_, picture)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "runtime"}
 
     @classmethod
     def restore(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from polyvec.core.errors import PolyvecError, UnreadableFile
-from polyvec.encoders.load import load
+from polyvec.encoders.load import load_encoder
 from polyvec.encoders.networks.body import Body, Piece
 from polyvec.nets.trainable.loop import Habits
 from polyvec.nets.trainable.text import LONGEST, UNKNOWN, MeanPool, TextNetwork
@@ -60,7 +60,7 @@ class WordsBody(TextBody):
             word for word, _ in Counter(chain.from_iterable(TOKENS.transform(texts))).most_common(MOST_WORDS)
         ]
         start = settings.word_vectors
-        start = load(Path(start)) if isinstance(start, str | Path) else start
+        start = load_encoder(Path(start)) if isinstance(start, str | Path) else start
         if start is not None and not hasattr(start, "word_vectors"):
             raise PolyvecError(f"{settings.word_vectors} is not a model of word vectors.")
         if start is not None:  # words that the labelled texts lack still mean something

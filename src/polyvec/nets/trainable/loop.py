@@ -42,7 +42,7 @@ class Habits(NamedTuple):
 class State:
     step: int = 0
     seconds: float = 0.0
-    best: list[float] | None = None  # the score, and the loss negated
+    best: list[float] | None = None  # the score, and what breaks its ties
     stale: int = 0
     curves: list[dict[str, float]] = field(default_factory=list)
 
@@ -103,11 +103,11 @@ class Loop:
         self,
         lengths: np.ndarray,
         loss_of: Callable[[np.ndarray], Tensor],
-        validate: Callable[[], tuple[float, float]] | None,
+        validate: Callable[[], tuple[float, float | None]] | None,
         *,
         stop_early: bool = True,
     ) -> list[dict[str, float]]:
-        """Train on examples of these lengths, and return the curves. `validate` gives a score and a loss.
+        """Train on examples of these lengths, and return the curves. `validate` gives a score and any loss.
 
         With `stop_early`, the model ends with the weights that validated best.
         """
@@ -182,8 +182,9 @@ class Loop:
             raise PolyvecError("Training went astray: its loss is not finite. Lower the learning rate.")
         self.model.eval()
         if validate:
-            point["score"], point["validation_loss"] = validate()
-            merit = [point["score"], -point["validation_loss"]]
+            point["score"], loss = validate()
+            point |= {} if loss is None else {"validation_loss": loss}
+            merit = [point["score"], epoch if loss is None else -loss]
             state.stale += stop_early
             if stop_early and (state.best is None or merit > state.best):
                 state.best, state.stale = merit, 0

@@ -73,6 +73,12 @@ class BothWays(nn.Module):
         return torch.cat([self.ahead(x)[0], self.back(x[rows, turned])[0][rows, turned]], -1)
 
 
+def waves(first: int, count: int, dim: int) -> Tensor:
+    """The sines and cosines that tell `count` places apart, (count, dim)."""
+    angles = torch.arange(first, first + count)[:, None] * 10_000 ** (-torch.arange(0, dim, 2) / dim)
+    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :dim]
+
+
 def blocks(count: int, dim: int, heads: int, wide: int) -> nn.ModuleList:
     options: Any = {"dropout": 0.0, "activation": "gelu", "batch_first": True, "norm_first": True}
     return nn.ModuleList(nn.TransformerEncoderLayer(dim, heads, wide, **options) for _ in range(count))
@@ -83,9 +89,7 @@ class Transformer(nn.Module):
 
     def __init__(self, dim: int, layers: int, heads: int, learned_positions: bool) -> None:
         super().__init__()
-        angles = torch.arange(LONGEST)[:, None] * 10_000 ** (-torch.arange(0, dim, 2) / dim)
-        waves = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :dim]
-        start = FIRST_SIZE * (torch.randn(LONGEST, dim) if learned_positions else waves)
+        start = FIRST_SIZE * (torch.randn(LONGEST, dim) if learned_positions else waves(0, LONGEST, dim))
         self.positions = nn.Parameter(start, requires_grad=learned_positions)
         self.blocks = blocks(layers, dim, heads, 2 * dim)
         self.norm = nn.LayerNorm(dim)

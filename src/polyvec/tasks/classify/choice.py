@@ -9,7 +9,7 @@ import numpy as np
 
 from polyvec.core.catalogue import DEFAULTS, MULTILINGUAL, TRAINED
 from polyvec.core.errors import PolyvecError, UsageError
-from polyvec.encoders.load import load, trained_class
+from polyvec.encoders.load import load_encoder, trained_class
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import modalities_of
 from polyvec.tasks.classify.views import View
@@ -34,7 +34,7 @@ def choose_views(rows: Any, given: Any, hardware: dict[str, Any]) -> list[View]:
             is_served = all(any(suits(own, other) for own in encoders for other in kind) for kind in wanting)
             if (encoder or not is_served) and any(map(View(slot, modality, None).gives, values)):
                 name = usual_encoder(modality, values)
-                encoder = encoder or usual.get(name) or usual.setdefault(name, load(name, **hardware))
+                encoder = encoder or usual.get(name) or usual.setdefault(name, load_encoder(name, **hardware))
                 views.append(View(slot, modality, fitted(encoder, values)))
     if not views:
         raise PolyvecError("There is no text, picture, sound or video in these rows.")
@@ -51,7 +51,7 @@ def as_encoder(model: Any, hardware: dict[str, Any]) -> Any:
         return trained_class(model)()
     if not isinstance(model, str | Path):
         raise UsageError(f"An encoder is a name, a folder or a polyvec encoder, not {model!r:.60}.")
-    return load(model, **hardware)
+    return load_encoder(model, **hardware)
 
 
 def suits(encoder: Any, modality: str) -> bool:

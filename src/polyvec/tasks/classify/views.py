@@ -10,7 +10,7 @@ import numpy as np
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import Progress, silent
-from polyvec.encoders.load import load, trained_class
+from polyvec.encoders.load import load_encoder, trained_class
 from polyvec.encoders.timeline import Timelines
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, modalities_of
@@ -151,7 +151,7 @@ class SavedView(View):
             return about["encoder"] and trained_class(about["encoder"]["kind"]).restore(
                 about["encoder"], self._arrays
             )
-        encoder = load(about["model"], revision=about["revision"], **self._owner.hardware)
+        encoder = load_encoder(about["model"], revision=about["revision"], **self._owner.hardware)
         if encoder.files.fingerprint != about["fingerprint"]:
             raise PolyvecError(
                 f"The model {about['model']} has changed since this classifier learned from it."

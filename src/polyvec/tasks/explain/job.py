@@ -1,9 +1,11 @@
 """The work behind `polyvec explain`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from polyvec.core.charts import check_picture_form
 from polyvec.core.errors import UsageError
 from polyvec.core.progress import count, notice
 from polyvec.core.saving import check_not_input
@@ -22,7 +24,13 @@ def explain_input(
     check_row(row, len(rows), "input")
     if len(rows) > 1:
         notice(f"Explaining row {row} of {len(rows):,}; --row chooses another.")
-    check_output(output, [given, *(own for own in rows[row - 1] if isinstance(own, Path))])
+    inputs = [given, *(own for own in rows[row - 1] if isinstance(own, Path))]
+    if model.kind == "translator":
+        if label is not None:
+            raise UsageError("--label does not apply to a translator.")
+        check_output(output, inputs, check_picture_form)
+        return saved(model.explain(rows[row - 1][-1] or ""), output)
+    check_output(output, inputs)
     return saved(model.explain(rows[row - 1], label), output)
 
 
@@ -42,9 +50,9 @@ def check_row(row: int, rows: int, noun: str) -> None:
         raise UsageError(f"--row is {row}, and there {'is' if rows == 1 else 'are'} {count(rows, noun)}.")
 
 
-def check_output(output: Path | None, inputs: list[Any]) -> None:
+def check_output(output: Path | None, inputs: list[Any], check: Callable[[Path], None] = check_form) -> None:
     if output:
-        check_form(output)
+        check(output)
         check_not_input(output, [Path(own) for own in inputs if os.path.exists(own)])
 
 

@@ -1,0 +1,1 @@
+"""Sentences whose words people have tagged: CoNLL-U and BIO files."""

@@ -1,0 +1,137 @@
+"""Telling CoNLL-U from BIO, and reading a file or a treebank's folder of either."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.progress import notice
+from polyvec.read.annotated import bio, conllu
+from polyvec.read.annotated.sentence import Sentence
+from polyvec.read.collection import checked
+from polyvec.read.files import reading
+from polyvec.read.formats import format_of
+from polyvec.read.text import read_text
+from polyvec.read.walk import walk
+
+CONLLU = (".conllu",)
+BIO = (".conll", ".bio", ".iob", ".iob2")
+SPLIT_NAMES = {"train": "train(ing)?", "dev": "dev|val|valid|validation|testa", "test": "test|testing|testb"}
+LINE_END = re.compile(r"\r\n?|\n")  # str.splitlines also breaks at characters that a word may hold
+WORD_LINE = re.compile(r"\d[\d.-]*(\s+\S+){7}")
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def reader_for(path: Path, lines: Sequence[str], tagged: bool) -> partial[Sentence] | None:
+    sample = [line for line in lines[: bio.SAMPLE] if line.strip() and line[0] != "#"]
+    is_named, layout = suffix_of(path) in BIO, bio.layout_of(lines)
+    if suffix_of(path) in CONLLU or 2 * sum(
+        bool(WORD_LINE.match(own)) and "\t_" in own for own in sample
+    ) > len(sample):
+        return partial(conllu.read_sentence, checked=tagged)
+    # Prose too may have lines that end in "I" or "B", so only a file of hardly anything else passes.
+    tags = (layout.tag_in(layout.split(own[: bio.LONGEST])) for own in sample)
+    is_sure = layout.share > 0.9 and "O" in map(str.upper, tags)
+    if is_sure or is_named or (tagged and layout.share > 0.5):
+        return partial(bio.read_sentence, layout=layout)
+    return None
+
+
+def read_sentences(path: Path, tagged: bool) -> list[Sentence] | None:
+    """None for a file in neither format. Unless `tagged`, only the words matter."""
+    if path.is_dir() or format_of(path) not in (None, "plain", "delimited"):
+        return None
+    with reading(path):
+        lines = LINE_END.split(read_text(path))
+        if not (read := reader_for(path, lines, tagged)):
+            return None
+        lines = lines if read.func is conllu.read_sentence else bio.without_header(lines, **read.keywords)
+        sentences = [own for first, block in blocks(lines) if (own := read(block, first)).words]
+    if not sentences:
+        raise UnreadableFile(path, "it has no sentences")
+    return sentences
+
+
+def blocks(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """The runs of lines between empty ones, each with the number of its first."""
+    number = 1
+    for is_filled, run in groupby(lines, lambda line: bool(line.strip(",; \t\xa0\ufeff"))):
+        block = list(run)
+        if is_filled:
+            yield number, block
+        number += len(block)
+
+
+def files_of(data: Any, split: str, suffixes: Sequence[str]) -> list[Path]:
+    """The file itself; of a folder, the files whose names hold the split's, or else all of them."""
+    if not (path := checked(data)).is_dir():
+        return [path] * (split != "dev")
+    files = sorted(map(Path, walk(str(path)).files))
+    files = [own for own in files if suffix_of(own) in suffixes] or [
+        own for own in files if own.stem.upper() not in ("README", "LICENSE", "LICENCE")
+    ]
+    if not files:
+        raise PolyvecError(f"There is nothing in {path}.")
+    by_split = {
+        name: [
+            own
+            for own in files
+            if re.search(rf"(?<![a-z])({names})(?![a-z])", str(own.relative_to(path)).lower())
+        ]
+        for name, names in SPLIT_NAMES.items()
+    }
+    if split == "any" or not any(by_split.values()):
+        return files * (split != "dev")
+    if split == "dev":
+        return by_split["dev"]
+    others = {own for name, found in by_split.items() if name != split for own in found}
+    if not (chosen := by_split[split] or [own for own in files if own not in others and split == "train"]):
+        raise PolyvecError(f"No file in {path} has {split} in its name. Give the file itself.")
+    notice(f"Taking {', '.join(own.name for own in chosen[:5])}{', ...' * (len(chosen) > 5)}.")
+    return chosen
+
+
+def sentences_from(X: Any, y: Any, split: str) -> list[Sentence]:
+    """From a `Path`, or from lists of words with `y`, their lists of BIO tags or parts of speech."""
+    if isinstance(X, os.PathLike):
+        return read_tagged(X, split)
+    rows = list(checked(X))
+    if rows and all(isinstance(own, Sentence) for own in rows):
+        return rows
+    if y is None or not rows or len(rows) != len(tags := list(checked(y))):
+        raise UsageError(
+            "Give a pathlib.Path to a CoNLL-U or BIO file, or lists of words and as many lists of tags."
+        )
+    for number, (words, own) in enumerate(zip(rows, tags, strict=True), 1):
+        if (
+            isinstance(words, str)
+            or len(words) != len(own)
+            or not all(isinstance(one, str) and one for one in (*words, *own))
+        ):
+            raise UsageError(
+                f"Sentence {number} must be a list of words, with a tag for each; both are strings."
+            )
+    pairs = [(list(words), list(own)) for words, own in zip(rows, tags, strict=True) if len(own)]
+    if not any(tag[:2].upper() in ("B-", "I-") or tag == "O" for _, own in pairs for tag in own):
+        return [Sentence(words, {"upos": own}) for words, own in pairs]
+    if odd := [tag for _, own in pairs for tag in own if not bio.TAG.fullmatch(tag)]:
+        raise UsageError(f"There is the tag {odd[0]!r}; tags of entities are O, B-type and I-type.")
+    return [Sentence(words, {"bio": bio.as_bio(bio.entity_spans(own), len(own))}) for words, own in pairs]
+
+
+def read_tagged(data: Any, split: str) -> list[Sentence]:
+    sentences = []
+    for path in files_of(data, split, CONLLU + BIO):
+        if (own := read_sentences(path, tagged=True)) is None:
+            raise UnreadableFile(
+                path, "it is neither CoNLL-U nor BIO (a word and a tag such as O or B-person on each line)"
+            )
+        sentences += own
+    return sentences

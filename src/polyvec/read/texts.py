@@ -1,0 +1,91 @@
+"""Inputs that must be texts, from wherever a task takes them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.read.annotated.sentence import Sentence
+from polyvec.read.collection import Documents, checked, text_or_error
+from polyvec.read.columns import DocumentColumns
+from polyvec.read.examples import VALIDATION, Examples, examples_from
+from polyvec.read.files import reading
+from polyvec.read.inputs import only_table
+from polyvec.read.rows import as_text, find, require, row_text
+from polyvec.read.text import well_formed
+
+WORDS = (list, tuple, np.ndarray, Sentence)
+
+
+def texts_in(examples: Examples) -> list[str | UnreadableFile]:
+    """Each row's text or file. A row with nothing in it is an empty text."""
+    if not len(examples):
+        return []
+    rows = examples.rows if isinstance(examples.rows, list) else [(examples.rows,)]
+    texts = [text_or_error(next((own for own in row if own is not None), "")) for row in rows]
+    for text in texts:
+        if not isinstance(text, str | UnreadableFile):
+            raise UsageError(f"This model takes texts, not a {type(text).__name__}.")
+    return [well_formed(text) if isinstance(text, str) else text for text in texts]
+
+
+def texts_from(data: Any, usual: Mapping[str, Any]) -> list[str]:
+    """From a list of texts, or a `Path` to a file, folder or table. `usual` are a model's columns."""
+    texts = texts_in(examples_from(data, {}, labelled=False, split="all", usual=usual))
+    if failure := next((text for text in texts if isinstance(text, UnreadableFile)), None):
+        raise failure
+    return texts  # type: ignore[return-value]
+
+
+def corpus_from(
+    data: Any, options: Mapping[str, Any], split: str, usual: Mapping[str, Any]
+) -> tuple[list[str], list[bool], dict[str, Any]]:
+    """The texts that are not empty, whether each is for validation, and the columns they came from."""
+    columns = DocumentColumns().set_params(**options).after(usual)
+    documents = Documents(data, columns, split=split)
+    taught, held = list(documents), []
+    if split == "train" and documents.chosen and not columns.split:
+        with reading(path := checked(data)):
+            table = only_table(path, columns)
+        if (place := find(table.columns, "split")) is not None and len(taught) < sum(1 for _ in table.rows()):
+            places = [require(table.columns, name) for name in documents.chosen["text_column"]]
+            held = [
+                row_text(row, places)
+                for row in table.rows()
+                if as_text(row[place]).lower().startswith(VALIDATION)
+            ]
+    if not all(isinstance(text, str) for text in taught):
+        raise UsageError("This model learns from texts, not from lists of tokens.")
+    kept = [
+        (well_formed(text.strip()), side)
+        for side, own in enumerate((taught, held))
+        for text in own
+        if text.strip()
+    ]
+    if not kept:
+        raise PolyvecError(f"There is no text in {data if isinstance(data, Path) else 'the data'}.")
+    return [text for text, _ in kept], [bool(side) for _, side in kept], documents.chosen
+
+
+def texts_or_words(data: Any, read_words: Callable[[Path], list[Sentence] | None]) -> list[str | Sentence]:
+    """Like `texts_from`, where an input may also be given as its words, or a file in a training format."""
+    if isinstance(data := checked(data), Path):
+        return [*(read_words(data) or texts_from(data, {}))]
+    inputs = list(data)
+    texts = iter(texts_from([own for own in inputs if not isinstance(own, WORDS)], {}))
+    return [as_sentence(own) if isinstance(own, WORDS) else next(texts) for own in inputs]
+
+
+def as_sentence(words: Any) -> Sentence:
+    if isinstance(words, Sentence):
+        return replace(words, tags={})
+    try:
+        joined = "".join(words)
+    except TypeError:
+        raise UsageError(f"A list of words holds strings, unlike {words!r:.60}.") from None
+    if not all(map(str.strip, words)):
+        raise UsageError(f"There is an empty word in {words!r:.60}.")
+    return Sentence(list(words) if joined.isascii() else list(map(well_formed, words)))

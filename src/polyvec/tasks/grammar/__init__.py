@@ -1,0 +1,1 @@
+"""Phrase structure by a probabilistic context-free grammar."""

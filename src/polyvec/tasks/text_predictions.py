@@ -1,0 +1,96 @@
+"""The work behind `polyvec predict` for taggers, parsers, grammars, translators and language models.
+
+Such a model gives an object for each input, whose `rows()` go under the model's `result_name` in JSON and
+into a sheet. Its `writers` turn all the objects into the formats of its own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.errors import UnreadableFile, UsageError
+from polyvec.core.progress import Progress
+from polyvec.core.saving import write_text
+from polyvec.core.sheets import SHEETS, write_sheet
+from polyvec.read.examples import Examples, examples_from
+from polyvec.read.inputs import is_lines, lines_of
+from polyvec.read.texts import texts_in
+from polyvec.tasks.predictions import check_output, new_names, place_of
+
+
+@dataclass
+class Predicted:
+    model: Any
+    examples: Examples
+    results: list[Any]
+    failures: dict[int, UnreadableFile]  # their inputs were taken as empty texts
+
+    def place(self, row: int) -> dict[str, Any]:
+        given = self.examples.rows[row][0]
+        return {"input": self.results[row].text} if hasattr(given, "words") else place_of(self.examples, row)
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for row, own in enumerate(self.results):
+            if row in self.failures:
+                yield self.place(row) | {"error": self.failures[row].cause}
+            elif hasattr(own, "parts"):
+                yield self.place(row) | vars(own)
+            else:
+                name = self.model.result_name
+                yield self.place(row) | ({name: own.rows()} if name else own.rows()[0])
+
+    def sheet(self) -> tuple[list[str], list[list[Any]]]:
+        """The user's table, with a row for each word, entity or sentence, and at least one for each input."""
+        table, places = self.examples.table, list(map(self.place, range(len(self.results))))
+        names, rows = (
+            (table.columns, table.rows()) if table else (list(places[0]), (own.values() for own in places))
+        )
+        added = [
+            [{"error": self.failures[row].cause}] if row in self.failures else own.rows() or [{}]
+            for row, own in enumerate(self.results)
+        ]
+        wanted = list({name: None for own in added for cells in own for name in cells})
+        filled = [
+            [*row, *map(cells.get, wanted)] for row, own in zip(rows, added, strict=True) for cells in own
+        ]
+        own = "entity" if self.model.result_name == "entities" else "word"
+        return new_names(
+            names,
+            [{"text": own, "id": "linked id", "name": "linked name"}.get(name, name) for name in wanted],
+        ), filled
+
+
+def predict_texts(
+    model: Any,
+    source: Path,
+    output: Path | None,
+    options: dict[str, Any],
+    columns: dict[str, Any],
+    progress: Progress,
+) -> Predicted:
+    form = output.suffix.lower() if output else None
+    if form is not None and form not in (forms := [*model.writers, *SHEETS]):
+        raise UsageError(f"The output of this {model.kind} must end in one of {', '.join(forms)}.")
+    sentences = model.read_words(source) if hasattr(model, "read_words") and source.exists() else None
+    if sentences:
+        examples = Examples([(own,) for own in sentences])
+    elif form == ".txt" and source.is_file() and is_lines(source) and (lines := lines_of(source)):
+        examples = Examples([(line,) for line in lines])  # line for line, the empty ones too
+    else:
+        examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)
+    check_output(model, output, source, examples)
+    inputs = sentences or texts_in(examples)
+    failures = {row: own for row, own in enumerate(inputs) if isinstance(own, UnreadableFile)}
+    if failures and not source.is_dir() and len(inputs) == 1:
+        raise failures[0]
+    run = getattr(model, "translate", model.predict)
+    results = run(
+        ["" if row in failures else own for row, own in enumerate(inputs)], progress=progress, **options
+    )
+    predicted = Predicted(model, examples, results, failures)
+    if output and form in model.writers:
+        write_text(output, model.writers[form](results))
+    elif output:
+        write_sheet(output, *predicted.sheet())
+    return predicted

@@ -1,0 +1,1 @@
+"""Models that write text: translators and language models."""

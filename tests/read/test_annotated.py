@@ -97,6 +97,29 @@ def test_bio_as_people_save_it(name, content):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [
+        "s1\tAda\tB-p\ns1\tran\tO\ns1\tfar\tO\ns2\tGo\tO\ns2\ton\tO\n",
+        "Sentence #,Word,POS,Tag\n1,Ada,NNP,B-p\n,ran,VBD,O\n,far,RB,O\n2,Go,VB,O\n,on,RP,O\n",
+        "#\tsource\t[2009]\n1\tAda\tB-p\tO\n2\tran\tO\tO\n3\tfar\tO\tB-x\n\n1\tGo\tO\tO\n2\ton\tO\tO\n"
+        + "\n1\ta\tO\tO\n2\tb\tO\tO\n" * 5,
+    ],
+)
+def test_bio_with_sentence_ids_or_nested_entities(content):
+    first, second, *_ = read("a.txt", content)
+    assert (first.words, first.tags["bio"], second.words) == (
+        ["Ada", "ran", "far"],
+        ["B-p", "O", "O"],
+        ["Go", "on"],
+    )
+
+
+def test_a_word_with_a_space_is_not_cut_short():
+    with pytest.raises(PolyvecError, match="line 3 has 3 columns"):
+        read("a.bio", "We O\nlike O\nNew York B-place\n. O\n")
+
+
+@pytest.mark.parametrize(
     ("line", "fault"), [("Ada\tPERSON", "has the tag 'PERSON'"), ("Ada", "is not a word")]
 )
 def test_malformed_bio_is_refused_with_its_line(line, fault):
@@ -110,7 +133,7 @@ def test_spans_are_those_of_seqeval():
 
 
 def test_prose_is_not_taken_for_annotation():
-    Path("notes.txt").write_text("So do I\nWe need a plan B\n")
+    Path("notes.txt").write_text("So do I\nWe need a plan B\nBlood type O\n")
     assert read_sentences(Path("notes.txt"), tagged=False) is None
 
 

@@ -287,3 +287,40 @@ def test_wrong_data_is_refused_before_training(command):
     with pytest.raises(PolyvecError, match="a tag for each"):
         Tagger().fit([["a", "b"]], [["O"]])
     assert not Path("m").exists()
+
+
+def test_a_treebank_folder_is_read_as_words_and_never_overwritten(command):
+    write_files(
+        Path(),
+        {
+            "ud/a-train.conllu": treebank(30),
+            "ud/README.md": "About.",
+            "dev.conllu": treebank(5),
+            "a.txt": STORY,
+        },
+    )
+    command("train", "tagger", "ud", "--validation", "dev.conllu", "-o", "m", "--width", 4, "--epochs", 1)
+    assert len(command("predict", "m", "ud", "--json")) == 30
+    for gold in ("ud/a-train.conllu", "dev.conllu"):
+        assert "was trained on" in command("predict", "m", "a.txt", "-o", gold, status=1)
+
+
+def test_a_long_text_stands_once_in_a_table_and_its_id_in_conllu(command, parser_folder):
+    Path("a.csv").write_text(f"id,text\nx7,{STORY * 50}\n")
+    command("predict", parser_folder, "a.csv", "-o", "out.csv")
+    assert Path("out.csv").read_text().count(STORY) == 50
+    assert command("predict", parser_folder, "a.csv").startswith("# newdoc id = x7\n")
+
+
+def test_commas_part_only_lists_of_aliases():
+    cells = {
+        "John Smith": "Smith, John",
+        "Apple": "AAPL, Apple Computer, Inc.",
+        "IBM": "['Big Blue']",
+        "Dell": ("DL",),
+    }
+    linker = Linker([{"name": name, "aliases": own} for name, own in cells.items()])
+    found = linker.link(["John", "Inc.", "Smith, John", "AAPL", "Apple Computer Inc", "Big Blue", "DL"])
+    assert [own.name for own in found] == [None, None, "John Smith", "Apple", "Apple", "IBM", "Dell"]
+    with pytest.raises(PolyvecError, match="row 2 has no id"):
+        Linker([{"id": 2, "name": "Apple"}, {"name": "IBM"}])

@@ -57,7 +57,7 @@ def test_a_written_grammar_parses_raw_text(command):
     whole, broken = found["sentences"]
     assert whole["tree"] == "(S (NP (Det The) (N man)) (VP (V didn't see) (NP (Name New York))))"
     assert (whole["spans"][2], whole["problem"]) == ([8, 14], None)
-    assert (broken["tree"][:10], broken["problem"]) == ("(FRAGMENTS", "the grammar lacks the word 'dog'")
+    assert (broken["tree"][:10], broken["problem"]) == ("(FRAGMENTS", "the grammar lacks the word '<'")
     assert "only FRAGMENTS" in command("predict", "m", "a.txt", "-o", "a.svg")
     assert "didn't" in ElementTree.parse("a.svg").getroot().itertext()
 

@@ -16,6 +16,7 @@ from polyvec.encoders.files import locate
 from polyvec.nets.trainable.decoder import END, START, TextToText
 from polyvec.nets.trainable.search import beam_search
 from polyvec.nets.trainable.token_loss import SmoothedLoss
+from polyvec.read.pairs import pairs_from
 
 PAIRS, NEW = list(pairs()), list(pairs(20, seed=9))
 SMALL = {
@@ -95,6 +96,10 @@ def test_the_commands(command, translator):
     command("predict", "m", "in.txt", "-o", "out.txt")
     assert Path("out.txt").read_text().splitlines() == translator.predict([first, "", second])
     assert command("predict", "m", "in.txt", "--json")[1]["text"] == translator.predict([second])[0]
+    write_files(Path(), {"a.md": f"{first}\n\n{second}", "a.csv": f"target,source\n{second},{first}\n"})
+    command("predict", "m", "a.md", "-o", "a.txt")
+    assert Path("a.txt").read_text() == Path("out.txt").read_text()
+    assert command("predict", "m", "a.csv", "--json")[0]["input"] == first
     [looked] = command("explain", "m", first, "-o", "looked.png", "--json")
     assert (len(looked["weights"]), len(looked["weights"][0])) == (
         len(looked["target"]),
@@ -121,12 +126,22 @@ def test_a_table_gives_the_pairs_and_the_splits(command):
     [
         ('en,de\n"a\nb",c\n\nd,\n', "line 5 has nothing in the column 'de'"),
         ("source,target\na,b\nc,d\nyes, sir,ja\n", "line 4 has more cells"),
+        ("source,target\nHello, world,Hallo\nYes, sir,Ja\nDog,Hund\n", "line 2 has more cells"),
+        ("split,en,de\ntest,a,b\n", "no split 'train'"),
         ("en,de,fr\na,b,c\n", "give --source-column and --target-column"),
     ],
 )
 def test_a_malformed_table_is_refused_with_its_line(command, content, fault):
     Path("bad.csv").write_text(content)
     assert fault in command("train", "translator", "bad.csv", "-o", "m", status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.txt", "Go.\tGeh.\nRun\tLauf\n"), ("a.csv", "en,de,\nGo.,Geh.,\nRun,Lauf,\n")]
+)
+def test_pairs_without_a_header_or_with_an_empty_column(name, content):
+    found = pairs_from(write_files(Path(), {name: content}) / name, None, {}, "train", {})
+    assert (found.sources, found.targets) == (["Go.", "Run"], ["Geh.", "Lauf"])
 
 
 def tiny_translator(family):
@@ -187,6 +202,12 @@ def test_t5_loads_by_name(command):
     [found] = command("predict", "google-t5/t5-small", "a.txt", "--task", "translation_en_to_de", "--json")
     assert found["text"] == "Das Haus ist wunderbar. Ich bin hungrig."
     assert "La maison est merveilleuse." in command("predict", "google-t5/t5-small", "b.txt")
+    assert (
+        polyvec.load("google-t5/t5-small", task="translation_en_to_de")
+        .translate(["Hi, Łukasz."])[0]
+        .parts[0]["unknown"]
+        == "Ł"
+    )
     news = "The council voted on Monday to close the old bridge for repairs, which will take two years. " * 40
     [summary] = polyvec.load("google-t5/t5-small", task="summarization").translate([news])
     assert "bridge" in summary.text

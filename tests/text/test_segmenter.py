@@ -57,3 +57,17 @@ def test_the_words_hold_every_character_at_its_place(seed):
     ]
     assert all(text[start:end] == word for word, (start, end) in found)
     assert "".join(word for word, _ in found) == "".join(text.split())
+
+
+def test_clitics_are_learned_from_words_that_do_not_show_their_spaces():
+    verbs = ["do", "ca", "is", "has", "was", "did"]
+    segmenter = Segmenter.learn([Sentence(["I", verb, "n't", ",", "John", "'s", "."]) for verb in verbs])
+    assert segmenter.sentences("Ann's, we couldn't.")[0].words == [
+        "Ann",
+        "'s",
+        ",",
+        "we",
+        "could",
+        "n't",
+        ".",
+    ]

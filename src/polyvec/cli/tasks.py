@@ -50,6 +50,9 @@ def predict(
     k: Top = None,
     each_second: EachSecond = False,
     names: Annotated[Path | None, Parameter(help="Link a tagger's entities to this table of names.")] = None,
+    source_column: Annotated[
+        str | None, Parameter(help="Another name for --text-column.", group="Tables")
+    ] = None,
     json: Json = False,
     translation: texts.TranslationOptions = None,
     columns: Tables = None,
@@ -63,6 +66,7 @@ def predict(
         Your table with the prediction added: .xlsx, .csv, .tsv, .parquet or .jsonl. Or, where they suit the
         model, .conllu, .bio, .txt, or trees as .svg.
     """
+    columns = PredictColumns(**given(columns) | ({"text_column": source_column} if source_column else {}))
     options = typed(translation) | ({"names": names} if names else {})
     opened = open_trained(
         model, ("predict", "rank"), "a model that predicts", compute, task=options.pop("task", None)

@@ -20,7 +20,7 @@ class Saved(Settings):
 
     training_seconds_: float
     columns_: Mapping[str, Any] = MappingProxyType({})  # that training read, to read the same of other tables
-    source_: str | None = None  # a hash of the training data's path
+    source_: str | None = None  # the hashes of the training data's paths, with spaces between
 
     kind: ClassVar[str]
     checkpoints: ClassVar[bool] = False  # whether `fit` takes `checkpoint` and `save_to`
@@ -45,9 +45,16 @@ class Saved(Settings):
             check_writable(Path(place).expanduser())
         return Path(checkpoint).expanduser() if checkpoint else None
 
-    def _conclude(self, fitted: Self, data: Any, checkpoint: Path | None, save_to: str | Path | None) -> Self:
+    def _conclude(
+        self,
+        fitted: Self,
+        data: Any,
+        checkpoint: Path | None,
+        save_to: str | Path | None,
+        validation: Any = None,
+    ) -> Self:
         """The checkpoint is removed last, so that a failed save loses nothing."""
-        fitted._note_source(data)
+        fitted._note_source(data, validation)
         self._become(fitted)
         if save_to:
             self.save(save_to)
@@ -67,15 +74,17 @@ class Saved(Settings):
             else {}
         )
 
-    def _note_source(self, data: Any) -> None:
-        self.source_ = hash_of(data) if isinstance(data, os.PathLike) else None
+    def _note_source(self, *data: Any) -> None:
+        self.source_ = " ".join(hash_of(own) for own in data if isinstance(own, os.PathLike)) or None
 
     def learned_from(self, data: Any) -> bool:
-        return isinstance(data, os.PathLike) and hash_of(data) == self.source_
+        return isinstance(data, os.PathLike) and hash_of(data) in (self.source_ or "").split()
 
     def _output(self, path: str | Path) -> Path:
-        if (output := Path(path).expanduser()).exists() and self.learned_from(output):
-            raise PolyvecError(f"The model was trained on {output}. Choose another name for the output.")
+        output = Path(path).expanduser()
+        for place in (output, *output.resolve().parents) if output.is_file() else ():
+            if self.learned_from(place):
+                raise PolyvecError(f"The model was trained on {place}. Choose another name for the output.")
         return output
 
     def _settings(self) -> dict[str, Any]:

@@ -78,7 +78,7 @@ class SentenceEncoder(TextSide):
         """From token ids to every token's last state, (tokens, dim)."""
         if self._is_bert:
             return Bert(Weights(self.files.weights, self.runtime, "bert."), self.files.config)
-        return PackedStates(transformers_network(self.files.network_folder, self.runtime))
+        return PackedStates(transformers_network(self.files.network_folder, self.runtime)).eval()
 
     @cached_property
     def _pooling(self) -> dict[str, Any]:

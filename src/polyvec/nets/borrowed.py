@@ -14,6 +14,7 @@ from polyvec.nets.linear import Linear
 from polyvec.nets.padding import padded
 from polyvec.nets.runtime import Runtime
 
+LENGTH_STEP = 4  # oneDNN compiles, and keeps, a kernel for each shape that it meets
 UNUSED = ("pooler.", "masked_spec_embed", "mask_token")  # often absent from a checkpoint, and never read
 
 
@@ -77,7 +78,8 @@ class PackedStates(nn.Module):
         self.network = network
 
     def forward(self, sequences: Sequence[Sequence[int]], use_kernel: bool) -> Tensor:
-        ids = padded(sequences, self.network.device, -1)
+        step = LENGTH_STEP if self.training and max(map(len, sequences)) < 100 else 1  # far from any limit
+        ids = padded(sequences, self.network.device, -1, step)
         mask, filler = ids >= 0, getattr(self.network.config, "pad_token_id", 0) or 0
         return self.network(input_ids=ids.where(mask, filler), attention_mask=mask.long()).last_hidden_state[
             mask

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 
-def padded(sequences: Sequence[Any], device: Any, filler: int = 0) -> Tensor:
+def padded(sequences: Sequence[Any], device: Any, filler: int = 0, multiple: int = 1) -> Tensor:
     lengths = np.fromiter(map(len, sequences), int)
-    ids = np.full((len(lengths), lengths.max()), filler)
+    ids = np.full((len(lengths), lengths.max() + -lengths.max() % multiple), filler)
     ids[np.arange(ids.shape[1]) < lengths[:, None]] = np.fromiter(chain.from_iterable(sequences), int)
     return torch.from_numpy(ids).to(device)
 

@@ -166,8 +166,11 @@ def chosen_split(table: Table, named: str | None, usual: str, also: tuple[str, .
     splits = [as_text(row[place]).casefold() for row in table.rows()]
     # "test" also finds test2016, and "val" validation, unless a split has that very name.
     chosen = {wanted} & set(splits) or {name for name in splits if name.startswith(wanted)}
-    if not chosen and named:
-        raise UsageError(f"it has no split {named!r}, only {', '.join(sorted(set(splits))[:10])}")
+    is_held = usual == "train" and splits and all(name.startswith(("dev", "val", "test")) for name in splits)
+    if not chosen and (named or is_held):
+        raise UsageError(
+            f"it has no split {wanted!r}, only {', '.join(sorted(set(splits))[:10])}; give --split"
+        )
     if not chosen:
         return table
     chosen |= {name for name in splits if name.startswith(also)}

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.errors import MalformedLine, PolyvecError, UnreadableFile, UsageError
+from polyvec.core.progress import count, notice
 from polyvec.read.annotated.sentence import Sentence
 from polyvec.read.collection import Documents, checked, text_or_error
 from polyvec.read.columns import DocumentColumns
@@ -16,7 +17,9 @@ from polyvec.read.files import reading
 from polyvec.read.inputs import only_table
 from polyvec.read.rows import as_text, find, require, row_text
 from polyvec.read.text import well_formed
+from polyvec.read.walk import walk
 
+ReadWords = Callable[[Path], list[Sentence] | None]
 WORDS = (list, tuple, np.ndarray, Sentence)
 
 
@@ -70,11 +73,27 @@ def corpus_from(
     return [text for text, _ in kept], [bool(side) for _, side in kept], documents.chosen
 
 
-def texts_or_words(data: Any, read_words: Callable[[Path], list[Sentence] | None]) -> list[str | Sentence]:
+def words_in(path: Path, read_words: ReadWords) -> list[Sentence] | None:
+    """The sentences of a file in a training format, or of a folder's files in one."""
+    if not path.is_dir():
+        return read_words(path)
+    found, files = {}, sorted(map(Path, walk(str(path)).files))
+    for file in files:
+        try:
+            found[file] = read_words(file)
+        except UnreadableFile as error:
+            if isinstance(error.__cause__, MalformedLine):
+                raise
+    if 0 < (annotated := sum(map(bool, found.values()))) < len(files):
+        notice(f"Taking the {count(annotated, 'annotated file')} of {path}, and not its other files.")
+    return [sentence for own in found.values() for sentence in own or ()] or None
+
+
+def texts_or_words(data: Any, read_words: ReadWords) -> list[str | Sentence]:
     """Like `texts_from`, where an input may also be given as its words, or a file in a training format."""
     if isinstance(data := checked(data), Path):
-        return [*(read_words(data) or texts_from(data, {}))]
-    inputs = list(data)
+        return [*(words_in(data, read_words) or texts_from(data, {}))]
+    inputs = [one for own in data for one in (isinstance(own, Path) and read_words(own)) or [own]]
     texts = iter(texts_from([own for own in inputs if not isinstance(own, WORDS)], {}))
     return [as_sentence(own) if isinstance(own, WORDS) else next(texts) for own in inputs]
 

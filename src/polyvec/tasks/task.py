@@ -23,8 +23,8 @@ class NetworkTask(Learner):
     def _begin(self) -> None:
         self.curves_, self._began = [], time.monotonic()
 
-    def _note_source(self, data: Any) -> None:
-        super()._note_source(data)
+    def _note_source(self, *data: Any) -> None:
+        super()._note_source(*data)
         self.training_seconds_ = time.monotonic() - self._began
 
     def _build(self) -> Any:

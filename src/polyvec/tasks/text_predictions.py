@@ -13,10 +13,16 @@ from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import Progress
 from polyvec.core.saving import write_text
 from polyvec.core.sheets import SHEETS, write_sheet
+from polyvec.read.columns import Columns
 from polyvec.read.examples import Examples, examples_from
-from polyvec.read.inputs import is_lines, lines_of
-from polyvec.read.texts import texts_in
+from polyvec.read.files import reading
+from polyvec.read.formats import TABLES, format_of
+from polyvec.read.inputs import is_lines, lines_of, only_table
+from polyvec.read.rows import find
+from polyvec.read.texts import texts_in, words_in
 from polyvec.tasks.predictions import check_output, new_names, place_of
+
+LONGEST_REPEATED = 200  # characters of a cell; a longer one stands only in its first row
 
 
 @dataclass
@@ -50,10 +56,12 @@ class Predicted:
             [{"error": self.failures[row].cause}] if row in self.failures else own.rows() or [{}]
             for row, own in enumerate(self.results)
         ]
-        wanted = list({name: None for own in added for cells in own for name in cells})
-        filled = [
-            [*row, *map(cells.get, wanted)] for row, own in zip(rows, added, strict=True) for cells in own
-        ]
+        fixed = ["text", "label", "start_char", "end_char", "score"] * (self.model.result_name == "entities")
+        wanted = list(dict.fromkeys([*fixed, *(name for own in added for cells in own for name in cells)]))
+        filled = []
+        for row, found in zip(rows, added, strict=True):
+            short = [None if len(str(cell)) > LONGEST_REPEATED else cell for cell in row]
+            filled += [[*(short if at else row), *map(cells.get, wanted)] for at, cells in enumerate(found)]
         own = "entity" if self.model.result_name == "entities" else "word"
         return new_names(
             names,
@@ -72,13 +80,13 @@ def predict_texts(
     form = output.suffix.lower() if output else None
     if form is not None and form not in (forms := [*model.writers, *SHEETS]):
         raise UsageError(f"The output of this {model.kind} must end in one of {', '.join(forms)}.")
-    sentences = model.read_words(source) if hasattr(model, "read_words") and source.exists() else None
-    if sentences:
-        examples = Examples([(own,) for own in sentences])
-    elif form == ".txt" and source.is_file() and is_lines(source) and (lines := lines_of(source)):
-        examples = Examples([(line,) for line in lines])  # line for line, the empty ones too
+    takes_words = hasattr(model, "read_words") and source.exists() and not columns
+    sentences = words_in(source, model.read_words) if takes_words else None
+    lines = lines_of(source) if form == ".txt" and source.is_file() and is_lines(source) else []
+    if sentences or lines:  # the latter line for line, the empty ones too
+        examples = Examples([(own,) for own in sentences or lines])
     else:
-        examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)
+        examples = examples_for(model, source, columns)
     check_output(model, output, source, examples)
     inputs = sentences or texts_in(examples)
     failures = {row: own for row, own in enumerate(inputs) if isinstance(own, UnreadableFile)}
@@ -89,8 +97,36 @@ def predict_texts(
         ["" if row in failures else own for row, own in enumerate(inputs)], progress=progress, **options
     )
     predicted = Predicted(model, examples, results, failures)
+    for row, own in enumerate(results):
+        if hasattr(own, "to_conllu") and (examples.ids or isinstance(examples.rows[row][0], Path)):
+            own.name = examples.ids[row] if examples.ids else str(examples.rows[row][0])
+        elif hasattr(own, "parts") and (lines or examples.table) and form == ".txt":
+            own.text = " ".join(own.text.split())
     if output and form in model.writers:
         write_text(output, model.writers[form](results))
     elif output:
         write_sheet(output, *predicted.sheet())
     return predicted
+
+
+def examples_for(model: Any, source: Path, columns: dict[str, Any]) -> Examples:
+    """A translator must never be given its source and its target as one text."""
+    usual = model.columns_
+    if (
+        model.kind == "translator"
+        and "text_column" not in columns
+        and source.is_file()
+        and format_of(source) in TABLES
+    ):
+        with reading(source):
+            names = only_table(source, Columns(text_column=["source"], sheet=columns.get("sheet"))).columns
+        wanted = (*usual.get("text_column", ()), "source")
+        usual = {"text_column": [own for own in wanted if find(names, own) is not None][:1]}
+    examples = examples_from(source, columns, labelled=False, split="all", usual=usual)
+    if (
+        model.kind == "translator"
+        and "text_column" not in columns
+        and len(texts := examples.chosen.get("text_column", ())) > 1
+    ):
+        raise UsageError(f"Give --source-column, one of {', '.join(map(repr, texts))}.")
+    return examples

@@ -13,11 +13,13 @@ from polyvec.text.language import languages_in
 from polyvec.text.sentences import sentence_spans
 from polyvec.text.tokens import pattern
 
+Token = tuple[str, tuple[str, ...]]  # as it is written, and its words
 CHUNK = re.compile(r"[^\s\x00-\x1f]+")
 ALONE = r"[\p{Han}\p{Hiragana}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"  # each letter is an atom
 ATOM = (
     r"(?:https?://|www\.)\S*[\w/]|[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+"  # addresses
-    rf"|{ALONE}|[\p{{L}}--{ALONE}][[\p{{L}}\p{{M}}\u200c\u200d\xad]--{ALONE}]*|\d+|\X"
+    rf"|[\p{{L}}--{UNSPACED}][[\p{{L}}\p{{M}}\u200c\u200d\xad]--{UNSPACED}]*|\d+|\X"
 )
 LEAST_GAIN = (5, 3, 2, 2, 1)  # for each level of context, the mistakes that a rule must mend
 LEAST_STEMS = 5  # that an ending was seen on
@@ -61,7 +63,7 @@ def usual_cut(atoms: Sequence[str], place: int) -> bool:
         before.isdigit() and left in ".,:" and right.isdigit()
     ):
         return False
-    return not (left[-1].isalnum() and right[0].isalnum()) or "han" in (shape_of(left), shape_of(right))
+    return not (left[0].isalnum() and right[0].isalnum()) or "han" in (shape_of(left), shape_of(right))
 
 
 @dataclass
@@ -79,14 +81,18 @@ class Segmenter:
     def learn(cls, sentences: Sequence[Sentence]) -> Self:
         sample = " ".join(" ".join(own.words) for own in sentences[:: len(sentences) // 500 + 1])
         new = cls(next(iter(languages_in(sample)), "en"))
-        new._learn_cuts(Counter(chunks_of(sentences)))
-        new._learn_fused(sentences)
+        chunks: Counter[tuple[Token, ...]] = Counter()
+        for chunk, times in Counter(chunks_of(sentences)).items():
+            chunks[whole_atoms(chunk)] += times
+        new._learn_cuts(chunks)
+        new._learn_fused(chunks)
         return new
 
-    def _learn_cuts(self, chunks: Counter[tuple[str, ...]]) -> None:
+    def _learn_cuts(self, chunks: Counter[tuple[Token, ...]]) -> None:
         """A decision list: each level of context keeps only what the levels before it get wrong."""
         gaps, guesses = [], []
-        for tokens, times in chunks.items():
+        for chunk, times in chunks.items():
+            tokens = [form for form, _ in chunk]
             atoms, ends = pattern(ATOM).findall("".join(tokens)), set(accumulate(map(len, tokens)))
             for place, at in enumerate(accumulate(map(len, atoms[:-1])), 1):
                 gaps.append((contexts_of(atoms, place), at in ends, times))
@@ -98,11 +104,11 @@ class Segmenter:
             self.cuts |= {context: is_cut for (context, is_cut), gain in gains.items() if gain >= least}
             guesses = [self.cuts.get(gap[0][level], guess) for gap, guess in zip(gaps, guesses, strict=True)]
 
-    def _learn_fused(self, sentences: Sequence[Sentence]) -> None:
+    def _learn_fused(self, chunks: Counter[tuple[Token, ...]]) -> None:
         readings: dict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
-        for sentence in sentences:
-            for form, words, _ in sentence.tokens():
-                readings[folded(form)][tuple(map(folded, words))] += 1
+        for chunk, times in chunks.items():
+            for form, words in chunk:
+                readings[folded(form)][tuple(map(folded, words))] += times
         usual = {form: own.most_common(1)[0][0] for form, own in readings.items()}
         stems = Counter(
             words[1] for form, words in usual.items() if len(words) == 2 and "".join(words) == form
@@ -167,14 +173,14 @@ class Segmenter:
         return sentence
 
 
-def chunks_of(sentences: Iterable[Sentence]) -> Iterator[tuple[str, ...]]:
+def chunks_of(sentences: Iterable[Sentence]) -> Iterator[tuple[Token, ...]]:
     """The tokens between two spaces. A file that does not show its spaces is taken to have usual ones."""
     sentences = list(sentences)
     shows_spaces = any(sentence.glued for sentence in sentences)
     for sentence in sentences:
         tokens, chunk = list(sentence.tokens()), []
-        for (form, _, is_glued), (after, *_) in pairwise([*tokens, (" ", [], False)]):
-            chunk.append(form)
+        for (form, words, is_glued), (after, *_) in pairwise([*tokens, (" ", [], False)]):
+            chunk.append((form, tuple(words)))
             if not (
                 is_glued
                 if shows_spaces
@@ -184,5 +190,16 @@ def chunks_of(sentences: Iterable[Sentence]) -> Iterator[tuple[str, ...]]:
                 chunk = []
 
 
+def whole_atoms(chunk: tuple[Token, ...]) -> tuple[Token, ...]:
+    """Tokens that meet inside a run of letters, as do and n't do, become the words of one token."""
+    ends = set(accumulate(map(len, pattern(ATOM).findall("".join(form for form, _ in chunk)))))
+    joined, at = list[Token](), 0
+    for form, words in chunk:
+        before, earlier = joined.pop() if at and at not in ends else ("", ())
+        joined.append((before + form, earlier + words))
+        at += len(form)
+    return tuple(joined)
+
+
 def leans_left(token: str) -> bool:
-    return token[0] in ".,;:!?)]”%" or (token[0] in "'’" and len(token) > 1)
+    return token[0] in ".,;:!?)]”%" or (token[0] in "'’" and len(token) > 1) or folded(token) == "n't"

@@ -13,13 +13,13 @@ from torch import Tensor
 from polyvec.core.errors import PolyvecError, UnreadableFile
 from polyvec.encoders.load import load_encoder
 from polyvec.encoders.networks.body import Body, Piece
+from polyvec.nets.borrowed import LENGTH_STEP
 from polyvec.nets.trainable.loop import Habits
 from polyvec.nets.trainable.text import LONGEST, UNKNOWN, MeanPool, TextNetwork
 from polyvec.read.collection import text_or_error
 from polyvec.text.pipeline import TextPipeline
 
 MOST_WORDS = 50_000
-LENGTH_STEP = 4  # oneDNN compiles a kernel for each shape that it meets
 TOKENS = TextPipeline(lowercase=True, punctuation="keep", symbols="keep")
 
 

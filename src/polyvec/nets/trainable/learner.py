@@ -34,7 +34,7 @@ class Learner(Schedule, Saved):
         new = type(self)(**self.get_params())
         new._begin()
         new._learn(X, y, {"checkpoint": folder, "progress": progress}, **options)
-        return self._conclude(new, X, folder, save_to)
+        return self._conclude(new, X, folder, save_to, options.get("validation"))
 
     def _begin(self) -> None:
         self.curves_ = []

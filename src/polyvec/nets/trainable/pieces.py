@@ -28,6 +28,9 @@ class PieceReader(nn.Module):
         ids = self._tokenizer.encode(f" {word}", add_special_tokens=False).ids
         return ids[:MOST_PIECES] or self._split("-")  # an invisible word still needs a state
 
+    def length(self, words: Sequence[str]) -> int:
+        return sum(len(self._pieces(word)) for word in words)
+
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         sequences, wanted, at = [], [], 0
         for words in sentences:

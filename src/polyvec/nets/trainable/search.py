@@ -73,7 +73,7 @@ def sample(
             cache, unread = decoder.start(), window // 2
         scores = next_scores(decoder, texts[:, -unread:], cache)
         scores, tokens = scores.topk(min(top_k or scores.shape[1], scores.shape[1]) if temperature else 1)
-        steps = ((scores - scores[:, :1]) / max(temperature, 1e-6)).exp().cumsum(1)
+        steps = ((scores - scores[:, :1]) / min(max(temperature, 1e-6), 1e6)).exp().cumsum(1)
         chosen = tokens.gather(1, torch.searchsorted(steps, draws[owners, step, None] * steps[:, -1:]))
         going = (chosen[:, 0] != decoder.last).nonzero()[:, 0]
         texts, owners, unread = torch.cat([texts[:, -window:], chosen], 1)[going], owners[going], 1

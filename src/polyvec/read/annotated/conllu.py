@@ -106,7 +106,7 @@ def as_conllu(sentence: Sentence, name: str) -> str:
     for cells in map(cells_of, lines[len(comments) :]):
         if cells[0].isdecimal():
             for place, tags in columns:
-                cells[place] = str(tags[int(cells[0]) - 1])
+                cells[place] = " ".join(str(tags[int(cells[0]) - 1]).split())
             cells[DEPS] = BLANK if is_parsed else cells[DEPS]
         if not (is_parsed and "." in cells[0]):
             written.append("\t".join(cells))

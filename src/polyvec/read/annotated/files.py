@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -22,6 +22,7 @@ CONLLU = (".conllu",)
 BIO = (".conll", ".bio", ".iob", ".iob2")
 SPLIT_NAMES = {"train": "train(ing)?", "dev": "dev|val|valid|validation|testa", "test": "test|testing|testb"}
 LINE_END = re.compile(r"\r\n?|\n")  # str.splitlines also breaks at characters that a word may hold
+NOT_DATA = re.compile(r"(README|LICEN[CS]E|CONTRIBUTING)\b", re.IGNORECASE)
 WORD_LINE = re.compile(r"\d[\d.-]*(\s+\S+){7}")
 
 
@@ -29,18 +30,17 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def reader_for(path: Path, lines: Sequence[str], tagged: bool) -> partial[Sentence] | None:
+def reader_for(
+    path: Path, lines: Sequence[str], tagged: bool
+) -> Callable[[list[str], int], Iterable[Sentence]] | None:
     sample = [line for line in lines[: bio.SAMPLE] if line.strip() and line[0] != "#"]
-    is_named, layout = suffix_of(path) in BIO, bio.layout_of(lines)
-    if suffix_of(path) in CONLLU or 2 * sum(
-        bool(WORD_LINE.match(own)) and "\t_" in own for own in sample
-    ) > len(sample):
-        return partial(conllu.read_sentence, checked=tagged)
-    # Prose too may have lines that end in "I" or "B", so only a file of hardly anything else passes.
-    tags = (layout.tag_in(layout.split(own[: bio.LONGEST])) for own in sample)
-    is_sure = layout.share > 0.9 and "O" in map(str.upper, tags)
-    if is_sure or is_named or (tagged and layout.share > 0.5):
-        return partial(bio.read_sentence, layout=layout)
+    word_lines = sum(bool(WORD_LINE.match(own)) and "_" in own.split() for own in sample)
+    if suffix_of(path) in CONLLU or 2 * word_lines > len(sample):
+        return lambda block, first: [conllu.read_sentence(block, first, tagged)]
+    layout = bio.layout_of(lines)
+    # Prose too may have lines that end in "I" or "O", so only a file of hardly anything else passes.
+    if suffix_of(path) in BIO or (layout.share > 0.5 if tagged else layout.share > 0.9 and layout.is_typed):
+        return partial(bio.read_sentences, layout=layout)
     return None
 
 
@@ -49,11 +49,10 @@ def read_sentences(path: Path, tagged: bool) -> list[Sentence] | None:
     if path.is_dir() or format_of(path) not in (None, "plain", "delimited"):
         return None
     with reading(path):
-        lines = LINE_END.split(read_text(path))
+        lines = LINE_END.split(read_text(path).replace("\n\ufeff", "\n"))  # joined files keep their marks
         if not (read := reader_for(path, lines, tagged)):
             return None
-        lines = lines if read.func is conllu.read_sentence else bio.without_header(lines, **read.keywords)
-        sentences = [own for first, block in blocks(lines) if (own := read(block, first)).words]
+        sentences = [own for first, block in blocks(lines) for own in read(block, first) if own.words]
     if not sentences:
         raise UnreadableFile(path, "it has no sentences")
     return sentences
@@ -73,12 +72,14 @@ def files_of(data: Any, split: str, suffixes: Sequence[str]) -> list[Path]:
     """The file itself; of a folder, the files whose names hold the split's, or else all of them."""
     if not (path := checked(data)).is_dir():
         return [path] * (split != "dev")
-    files = sorted(map(Path, walk(str(path)).files))
-    files = [own for own in files if suffix_of(own) in suffixes] or [
-        own for own in files if own.stem.upper() not in ("README", "LICENSE", "LICENCE")
-    ]
+    files = [own for own in sorted(map(Path, walk(str(path)).files)) if not NOT_DATA.match(own.name)]
     if not files:
         raise PolyvecError(f"There is nothing in {path}.")
+    if 0 < len(suited := [own for own in files if suffix_of(own) in suffixes]) < len(files):
+        others = sorted({suffix_of(own) or own.name for own in files} - {*suffixes})
+        if split != "dev" and ".json" not in suffixes:
+            notice(f"Taking the {suffix_of(suited[0])} files of {path}, and not its {', '.join(others[:5])}.")
+        files = suited
     by_split = {
         name: [
             own
@@ -91,8 +92,8 @@ def files_of(data: Any, split: str, suffixes: Sequence[str]) -> list[Path]:
         return files * (split != "dev")
     if split == "dev":
         return by_split["dev"]
-    others = {own for name, found in by_split.items() if name != split for own in found}
-    if not (chosen := by_split[split] or [own for own in files if own not in others and split == "train"]):
+    taken = {own for name, found in by_split.items() if name != split for own in found}
+    if not (chosen := by_split[split] or [own for own in files if own not in taken and split == "train"]):
         raise PolyvecError(f"No file in {path} has {split} in its name. Give the file itself.")
     notice(f"Taking {', '.join(own.name for own in chosen[:5])}{', ...' * (len(chosen) > 5)}.")
     return chosen
@@ -119,11 +120,16 @@ def sentences_from(X: Any, y: Any, split: str) -> list[Sentence]:
                 f"Sentence {number} must be a list of words, with a tag for each; both are strings."
             )
     pairs = [(list(words), list(own)) for words, own in zip(rows, tags, strict=True) if len(own)]
-    if not any(tag[:2].upper() in ("B-", "I-") or tag == "O" for _, own in pairs for tag in own):
-        return [Sentence(words, {"upos": own}) for words, own in pairs]
-    if odd := [tag for _, own in pairs for tag in own if not bio.TAG.fullmatch(tag)]:
-        raise UsageError(f"There is the tag {odd[0]!r}; tags of entities are O, B-type and I-type.")
-    return [Sentence(words, {"bio": bio.as_bio(bio.entity_spans(own), len(own))}) for words, own in pairs]
+    every = {tag for _, own in pairs for tag in own}
+    if not (odd := sorted(tag for tag in every if not bio.TAG.fullmatch(tag))) and every:
+        return [bio.tagged(*own) for own in pairs]
+    if not every or any(tag[:2] in ("B-", "I-") for tag in every):
+        raise UsageError(
+            f"There is the tag {odd[0]!r}; tags of entities are O, B-type and I-type."
+            if odd
+            else "There are no words."
+        )
+    return [Sentence(words, {"upos": own}) for words, own in pairs]
 
 
 def read_tagged(data: Any, split: str) -> list[Sentence]:

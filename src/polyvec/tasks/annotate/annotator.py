@@ -75,7 +75,7 @@ class Annotator(AnnotatorSettings, NetworkTask):
             network = self._on(reader)
         places = {kind: {tag: place for place, tag in enumerate(own)} for kind, own in self.tagsets_.items()}
         answers = [answers_of(own, places) for own in taught]
-        lengths = np.array([len(own.words) for own in taught])
+        lengths = np.array([getattr(reader, "length", len)(own.words) for own in taught])
 
         def loss(batch: np.ndarray) -> torch.Tensor:
             groups = (batch[own] for own in like_lengths(lengths[batch], MOST_CELLS))
@@ -157,9 +157,10 @@ class Annotator(AnnotatorSettings, NetworkTask):
         """Each text, or list of words, with its words turned to their lemmas."""
         if not self.lemmas_:
             raise UsageError(f"This {self.kind} has learned no lemmas; train it on CoNLL-U that has them.")
+        inputs = texts_or_words(X, self.read_words)
         return [
             own.lemmatized() if isinstance(given, str) else [word.lemma for word in own.words]
-            for given, own in zip(X, self.predict(X), strict=True)
+            for given, own in zip(inputs, self.predict(inputs), strict=True)
         ]
 
     def _annotate(self, sentences: list[Sentence], progress: Progress = silent) -> None:

@@ -1,13 +1,17 @@
 """What a tagger or parser makes of one input, and the forms that it can be written in."""
 
+from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from polyvec.core.errors import UsageError
 from polyvec.read.annotated.bio import as_bio, entity_spans
 from polyvec.read.annotated.conllu import COLUMNS, as_conllu
 from polyvec.read.annotated.sentence import Sentence, Span
+from polyvec.read.text import well_formed
 from polyvec.tasks.drawing import Drawing, as_svg, dependencies
 
 
@@ -41,6 +45,7 @@ class Document:
     def __init__(self, sentences: list[Sentence], text: str | None = None) -> None:
         """Without a text, it is one sentence of given words, and its text is what they spell."""
         self.sentences, self._text = sentences, text
+        self.name: str | None = None  # of its row or file
 
     def __repr__(self) -> str:
         return f"Document({self.text!r:.80})"
@@ -107,26 +112,34 @@ class Document:
     def to_conllu(self, name: str = "1") -> str:
         """`name` becomes the sent_id of a sentence that has none."""
         several = len(self.sentences) > 1
-        return "".join(
+        head = (
+            f"# newdoc id = {' '.join(well_formed(self.name).split())}\n"
+            if self.name and self.sentences
+            else ""
+        )
+        return head + "".join(
             as_conllu(own, name + f"-{number}" * several) for number, own in enumerate(self.sentences, 1)
         )
 
     def to_bio(self) -> str:
-        starts, ends = (
-            {getattr(own, end): own.label for own in self.entities} for end in ("start_char", "end_char")
-        )
-        lines = []
+        lines, entities = [], deque(self.entities)
         for sentence, spans in self.spans():
-            firsts = [(place, starts[start]) for place, (start, _) in enumerate(spans) if start in starts]
-            lasts = [place + 1 for place, (_, end) in enumerate(spans) if end in ends]
-            tags = as_bio(
-                [(first, end, kind) for (first, kind), end in zip(firsts, lasts, strict=True)], len(spans)
-            )
-            lines += [f"{word}\t{tag}\n" for word, tag in zip(sentence.words, tags, strict=True)] + ["\n"]
+            (starts, ends), found = zip(*spans, strict=True), []
+            while entities and entities[0].start_char < ends[-1]:
+                own = entities.popleft()
+                found.append(
+                    (bisect_right(ends, own.start_char), bisect_left(starts, own.end_char), own.label)
+                )
+            tags = as_bio(found, len(spans))
+            lines += [
+                f"{' '.join(word.split())}\t{tag}\n" for word, tag in zip(sentence.words, tags, strict=True)
+            ] + ["\n"]
         return "".join(lines)
 
     def drawings(self) -> Iterator[Drawing]:
         for own in self.sentences:
+            if "head" not in own.tags:
+                raise UsageError("Only a parser gives trees to draw.")
             yield dependencies(
                 own.words, own.tags.get("upos") or [""] * len(own.words), own.tags["head"], own.tags["deprel"]
             )

@@ -58,7 +58,7 @@ def new(
     return (
         recipe,
         Reader(**recipe),
-        Habits(3e-3, min(48, size), 20 if "deprel" in kinds else 15, 300, 0.05, True),
+        Habits(3e-3, min(48, size), 20 if "deprel" in kinds else 12, 300, 0.05, True),
     )
 
 

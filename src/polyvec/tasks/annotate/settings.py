@@ -21,7 +21,7 @@ class AnnotatorSettings(Schedule):
     )
     width: int = setting(192, "Numbers in each direction of a network from scratch.", least=1)
     layers: int | None = setting(None, "Its layers; by default 2 LSTMs or 1 window.", least=1)
-    dropout: float = setting(0.33, "The share of its numbers that training leaves out at random.", least=0)
+    dropout: float = setting(0.35, "The share of its numbers that training leaves out at random.", least=0)
     patience: int = changed_default(Schedule, "patience", 6)
 
     def __post_init__(self) -> None:

@@ -97,7 +97,7 @@ class Grammar(GrammarSettings, Saved):
         if isinstance(source, CFG):
             new._take(source)
             new.scores_ = {"rules": len(new.rules_)} | (new._scores(held) if held else {})
-            return self._conclude(new, X, None, None)
+            return self._conclude(new, X, None, None, validation)
         taught, checks = (
             (source, held)
             if held
@@ -110,7 +110,7 @@ class Grammar(GrammarSettings, Saved):
             "trained_on": len(source),
             "rules": len(new.rules_),
         } | scores
-        return self._conclude(new, X, None, None)
+        return self._conclude(new, X, None, None, validation)
 
     def _induce(self, trees: list[Tree]) -> Self:
         ancestors = int(len(trees) >= FEWEST_FOR_ANCESTORS) if self.ancestors is None else self.ancestors
@@ -184,17 +184,15 @@ class Grammar(GrammarSettings, Saved):
         ]
 
     def _sentences(self, text: str) -> Iterator[Sentence]:
-        """A written grammar often has no punctuation, so the marks that it cannot know are left out."""
+        """A written grammar often has no full stop, which is then left out."""
         for own in self._segmenter.sentences(text):
-            kept = [
-                (word, span)
-                for word, span, terminal in zip(
-                    own.words, own.spans or (), self.terminals(own.words), strict=True
-                )
-                if terminal in self._chart.lexicon or any(map(str.isalnum, word))
-            ]
-            if kept:
-                yield Sentence([word for word, _ in kept], spans=[span for _, span in kept])
+            if (
+                len(own.words) > 1
+                and own.words[-1] in ".!?。"
+                and self.terminals(own.words[-1:])[0] not in self._chart.lexicon
+            ):
+                own = Sentence(own.words[:-1], spans=own.spans and own.spans[:-1])
+            yield own
 
     def _parse(self, sentence: Sentence) -> Parse:
         words, terminals = sentence.words, self.terminals(sentence.words)

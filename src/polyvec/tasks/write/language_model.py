@@ -17,6 +17,7 @@ from polyvec.nets.trainable.decoder import END, START, Decoder, decoder
 from polyvec.nets.trainable.loop import Habits, autocast, seeded
 from polyvec.nets.trainable.search import sample
 from polyvec.nets.trainable.token_loss import SmoothedLoss, log_probabilities
+from polyvec.read.text import well_formed
 from polyvec.read.texts import corpus_from, texts_from
 from polyvec.tasks.holding import held_out, parted
 from polyvec.tasks.task import in_batches
@@ -148,7 +149,7 @@ class LanguageModel(LanguageModelSettings, Writer):
         if n < 1:
             raise UsageError(f"n is {n}; it must be at least 1.")
         start, random = (
-            self._ids([prompt.rstrip(" ")])[0] if prompt.strip() else [],
+            self._ids([well_formed(prompt).rstrip(" ")])[0] if prompt.strip() else [],
             np.random.default_rng(how.seed),
         )
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polyvec.core.errors import UsageError
-from polyvec.core.progress import Progress, silent
-from polyvec.core.saving import as_lines
+from polyvec.core.progress import Progress, notice, silent
 from polyvec.read.pairs import pairs_from
 from polyvec.read.texts import texts_from
 from polyvec.tasks.task import in_batches
@@ -109,11 +108,12 @@ class Translating:
             found[owner].parts.append(part)
         for text, own in zip(texts, found, strict=True):
             own.text = joined(text, own.parts)
+        mark_unknown(texts, found, plan.splitter.tokenizer)
         return found
 
     @property
     def writers(self) -> dict[str, Callable[[Any], str]]:
-        return {".txt": lambda found: as_lines(own.text for own in found)}
+        return {".txt": lambda found: "".join(f"{own.text}\n" for own in found)}
 
     def evaluate(self, X: Any, y: Any = None, *, beams: int = BEAMS, **columns: Any) -> dict[str, Any]:
         """sacreBLEU's BLEU and chrF, from 0 to 100, on a table's test rows or on sources and targets."""
@@ -159,11 +159,26 @@ def windows_of(texts: Sequence[str], plan: Plan) -> Iterator[tuple[int, int, int
             yield owner, start, start + len(stretch.strip()), passage.ids
 
 
+def mark_unknown(texts: Sequence[str], found: Sequence[Translation], tokenizer: Any) -> None:
+    """A pretrained model may have no token for a character, and can then neither read nor write it."""
+    if (blank := tokenizer.token_to_id("<unk>")) is None:
+        return
+    if unknown := {own for own in set().union(*texts) if blank in tokenizer.encode(own).ids}:
+        notice(
+            f"The model has no token for {' '.join(sorted(unknown)[:20])}, and leaves such characters out."
+        )
+        for text, own in zip(texts, found, strict=True):
+            for part in own.parts:
+                if lost := unknown.intersection(text[part["start_char"] : part["end_char"]]):
+                    part["unknown"] = "".join(sorted(lost))
+
+
 def joined(source: str, parts: Iterable[dict[str, Any]]) -> str:
     """The parts, with the source's own line breaks between them."""
-    pieces, end = [], 0
+    pieces, end = list[str](), 0
     for part in parts:
-        pieces += ["\n" * source.count("\n", end, part["start_char"]) or " ", part["text"]]
+        space = "" if pieces and pieces[-1].endswith(tuple("。！？」")) else " "
+        pieces += ["\n" * source.count("\n", end, part["start_char"]) or space, part["text"]]
         end = part["end_char"]
     return "".join(pieces[1:])
 

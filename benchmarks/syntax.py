@@ -46,7 +46,7 @@ def official(found):
 
 
 def spacy_model():
-    """Its CPU configuration, on the same sentences and words, until its own rule stops it."""
+    """Its CPU configuration, on the same sentences and words, for 27 epochs. Its scores are flat after 20."""
     if not (SPACY / "model-best").exists():
         SPACY.mkdir(parents=True, exist_ok=True)
         commands = ["init config -l en -p tagger,parser,trainable_lemmatizer -o efficiency -F cpu.cfg"]
@@ -56,7 +56,8 @@ def spacy_model():
             commands.append(f"convert {split}.conllu . -n 1")
         commands.append(
             "train cpu.cfg -o . --paths.train train.spacy --paths.dev dev.spacy "
-            "--training.eval_frequency 400 --corpora.train.gold_preproc true --corpora.dev.gold_preproc true"
+            "--training.eval_frequency 400 --training.max_steps 7200 "
+            "--corpora.train.gold_preproc true --corpora.dev.gold_preproc true"
         )
         for command in commands:
             subprocess.run([sys.executable, "-m", "spacy", *command.split()], cwd=SPACY, check=True)

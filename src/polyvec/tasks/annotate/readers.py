@@ -44,7 +44,7 @@ def new(
             1e-4 * 768 / max(384, recipe["dim"]) * 6 / max(6, getattr(network.config, "num_hidden_layers", 6))
         )
         reader = PieceReader(PackedStates(network), recipe["dim"], recipe["tokenizer"], recipe["limit"])
-        return recipe, reader, Habits(rate, min(32, size), 4, 100, clip=True)
+        return recipe, reader, Habits(rate, min(32, size), 3, 100, clip=True)
     counts = Counter(word.lower() for own in sentences for word in own.words)
     letters = Counter("".join(counts)).most_common(MOST_LETTERS)
     recipe = {

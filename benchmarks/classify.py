@@ -1,13 +1,12 @@
 """Classifiers on real data. With `dev` first among the arguments, test rows are not touched."""
 
-import gzip
 import json
 import sys
 import time
 from collections import Counter
 
 import numpy as np
-from common import DATA, WORK, coco, debian, line, rows, table, unpacked
+from common import DATA, WORK, coco, fashion_mnist, line, rows, table, unpacked
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.pipeline import make_pipeline
@@ -96,17 +95,6 @@ def zero_shot():
     line(
         f"ImageNet sample, zero-shot among {len(names)}",
         float(np.mean(found == [row["name"].replace("_", " ") for row in listed])),
-    )
-
-
-def fashion_mnist(part):
-    folder = debian("dataset-fashion-mnist") / "usr/share/datasets/fashion-mnist"
-    pixels, labels = (
-        gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes())
-        for name in ("images-idx3", "labels-idx1")
-    )
-    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 28, 28), np.frombuffer(
-        labels, np.uint8, offset=8
     )
 
 

@@ -75,6 +75,17 @@ def debian(package):
     return folder
 
 
+def fashion_mnist(part):
+    folder = debian("dataset-fashion-mnist") / "usr/share/datasets/fashion-mnist"
+    pixels, labels = (
+        gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes())
+        for name in ("images-idx3", "labels-idx1")
+    )
+    return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 28, 28), np.frombuffer(
+        labels, np.uint8, offset=8
+    )
+
+
 def kernel_docs():
     """8,000 long, technical documents."""
     paths = sorted(debian("linux-doc-6.1").glob("usr/share/doc/*/Documentation/**/*.gz"))

@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 import torch
-from classify import SST, articles, fashion_mnist
-from common import SIGLIP, WORK, coco, line, race, rows, run_program
+from classify import SST, articles
+from common import SIGLIP, WORK, coco, fashion_mnist, line, race, rows, run_program
 
 from polyvec import Classifier
 from polyvec.core.catalogue import look_up

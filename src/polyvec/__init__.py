@@ -25,9 +25,16 @@ if TYPE_CHECKING:
     from polyvec.tasks.classify.classifier import Classifier
     from polyvec.tasks.classify.zero_shot import ZeroShot
     from polyvec.tasks.cluster import find_clusters
+    from polyvec.tasks.describe.captioner import Captioner
+    from polyvec.tasks.describe.vision_language import VisionLanguage
     from polyvec.tasks.duplicates import find_duplicates
     from polyvec.tasks.explain.search import explain_hit
     from polyvec.tasks.grammar.model import Grammar
+    from polyvec.tasks.locate.detector import Detector
+    from polyvec.tasks.locate.segmenter import Segmenter
+    from polyvec.tasks.paint.diffusion import TextToPicture
+    from polyvec.tasks.paint.gan import Gan
+    from polyvec.tasks.paint.style import Stylizer
     from polyvec.tasks.write.language_model import LanguageModel
     from polyvec.tasks.write.translator import Translator
     from polyvec.text.pipeline import TextPipeline
@@ -35,12 +42,15 @@ if TYPE_CHECKING:
 __all__ = [
     "LDA",
     "BagOfWords",
+    "Captioner",
     "Classifier",
     "Clip",
     "Compressor",
     "Contrastive",
+    "Detector",
     "Doc2Vec",
     "FastText",
+    "Gan",
     "Grammar",
     "Hit",
     "LanguageModel",
@@ -48,13 +58,17 @@ __all__ = [
     "Parser",
     "PolyvecError",
     "Rotation",
+    "Segmenter",
     "Store",
+    "Stylizer",
     "Tagger",
     "TextPipeline",
+    "TextToPicture",
     "TfIdf",
     "Translator",
     "UnreadableFile",
     "VideoFeatures",
+    "VisionLanguage",
     "Word2Vec",
     "ZeroShot",
     "explain_hit",
@@ -84,6 +98,13 @@ _HOMES = {
     "Grammar": "tasks.grammar.model",
     "Translator": "tasks.write.translator",
     "LanguageModel": "tasks.write.language_model",
+    "VisionLanguage": "tasks.describe.vision_language",
+    "Captioner": "tasks.describe.captioner",
+    "Detector": "tasks.locate.detector",
+    "Segmenter": "tasks.locate.segmenter",
+    "Stylizer": "tasks.paint.style",
+    "Gan": "tasks.paint.gan",
+    "TextToPicture": "tasks.paint.diffusion",
     "LDA": "encoders.topics.lda",
     "TextPipeline": "text.pipeline",
     "Doc2Vec": "encoders.words.doc2vec",

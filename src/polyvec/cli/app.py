@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 from polyvec.cli import models as trained
-from polyvec.cli import show, tasks, texts
+from polyvec.cli import pictures, show, tasks
 from polyvec.cli.filters import filters
+from polyvec.cli.generate import generate
 from polyvec.cli.options import ComputeOptions, Json, StorePath, as_typed, open_store, table_options, typed
 from polyvec.cli.train import train
 from polyvec.core.catalogue import CATALOGUE, FORMULAS, TRAINED, VIDEO
@@ -174,7 +175,12 @@ app.command(train)
 app.command(filters)
 app.command(tasks.predict, sort_key=6)
 app.command(trained.evaluate, sort_key=7)
-app.command(texts.generate, sort_key=7.6)
+app.command(generate, sort_key=7.6)
+app.command(pictures.caption, sort_key=10.0)
+app.command(pictures.ask, sort_key=10.1)
+app.command(pictures.detect, sort_key=10.2)
+app.command(pictures.segment, sort_key=10.3)
+app.command(pictures.stylize, sort_key=10.4)
 app.command(trained.similar, sort_key=8)
 app.command(trained.topics, sort_key=9)
 app.command(tasks.explain, sort_key=7.5)

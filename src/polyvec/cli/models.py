@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from polyvec.cli import reports, show, texts
-from polyvec.cli.options import ComputeOptions, Json, given, open_trained, table_options, typed
+from polyvec.cli.options import ComputeOptions, Json, check_options, given, open_trained, table_options, typed
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.read.columns import ScoredColumns
 
 Model = Annotated[str, Parameter(help="A saved model, or a word2vec, GloVe or fastText file.")]
 SavedModel = Annotated[str, Parameter(help="A saved model's folder.")]
 AnyModel = Annotated[
-    str, Parameter(help="A saved model's folder, or the Hugging Face id of a tagger or translator.")
+    str, Parameter(help="A saved model's folder, or the Hugging Face id of a pretrained one.")
 ]
 ExampleOptions: Any = table_options(ScoredColumns)
 
@@ -109,6 +109,7 @@ def evaluate(
     /,
     *,
     json: Json = False,
+    tile: Annotated[int | None, Parameter(help="For a detector: also look at squares of this side.")] = None,
     translation: texts.TranslationOptions = None,
     columns: ExampleOptions = None,
     compute: ComputeOptions = None,
@@ -121,11 +122,11 @@ def evaluate(
         Data in the form that the model was trained on. For words, analogies (four words a line, under
         ": section" lines) or pairs (two words and a rating a line).
     """
-    options = given(columns) | typed(translation)
+    options = given(columns) | typed(translation) | ({} if tile is None else {"tile": tile})
     opened = open_trained(
         model, ("evaluate",), "a model that has scores", compute, task=options.pop("task", None)
     )
-    texts.check_options(opened, options, opened.evaluate)
+    check_options(opened, options, opened.evaluate)
     scores = opened.evaluate(data, **options)
     show.json_line(scores) if json else (reports.classifier_scores if "interval" in scores else show.scores)(
         scores

@@ -1,5 +1,7 @@
 """Options that commands of several kinds take."""
 
+import inspect
+from collections.abc import Iterable
 from dataclasses import field, fields, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,9 +9,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from polyvec.core.compute import Compute
-from polyvec.core.errors import PolyvecError
+from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.schedule import Schedule
 from polyvec.encoders.networks.settings import PictureShape
+from polyvec.read.columns import ScoredColumns
 from polyvec.text.tokens import Tokens
 
 Json = Annotated[bool, Parameter(help="Print JSON Lines.", show_default=False)]
@@ -108,3 +111,19 @@ def open_trained(name: str | Path, needs: tuple[str, ...], what: str, compute: A
             f"{name} is a {getattr(model, 'kind', 'pretrained')} model, and this takes {what}."
         )
     return model
+
+
+def check_options(model: Any, options: Iterable[str], method: Any = None) -> None:
+    """Refuse an option that the model's method would pass over."""
+    taken = inspect.signature(method).parameters if method else {}
+    for name in options:
+        if name not in taken and not ("columns" in taken and hasattr(ScoredColumns, name)):
+            raise UsageError(f"--{name.replace('_', '-')} does not apply to a {model.kind} model.")
+
+
+def listed(labels: str) -> list[str]:
+    from polyvec.read.inputs import read_lines
+
+    if labels.lower().endswith(".txt"):
+        return read_lines(Path(labels))
+    return [label.strip() for label in labels.split(",") if label.strip()]

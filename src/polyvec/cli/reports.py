@@ -5,10 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from polyvec.cli.show import clock, json_line, say, short, wrote
+from polyvec.cli.show import clock, json_line, say, scores, short, wrote
 from polyvec.core.progress import count
 
 MOST_CLASSES, MOST_SUSPECTS, EXAMPLES, WORDS = 30, 5, 3, 8
+NOUNS = {
+    "tagger": "sentence",
+    "parser": "sentence",
+    "grammar": "tree",
+    "translator": "pair",
+    "language-model": "text",
+}
 
 
 def one_line(text: str, length: int = 70) -> str:
@@ -126,3 +133,18 @@ def groups(found: Sequence[Mapping[str, Any]], noun: str, output: Path | None, a
         ]
         write_sheet(output, [noun, about, "path", "id", details], rows)
         wrote(output)
+
+
+def task(model: Any, output: Path) -> None:
+    facts, noun = dict(model.summary()), NOUNS.get(model.kind, "picture")
+    seconds, read, taught = (facts.pop(name, None) for name in ("training_seconds", "read", "trained_on"))
+    if read:
+        is_scored = len(facts.keys() - {"rules"}) > 0
+        held = "Scores on others, held out:" if is_scored else "That is too few to hold any out for a score."
+        say(f"Read {count(read, noun)}, and learned from {taught:,}. {held}")
+    scores(facts)
+    say(
+        f"Saved {output}."
+        if seconds is None
+        else f"Trained for {seconds:.0f} s, and saved {output}, with curves.png."
+    )

@@ -6,13 +6,15 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from polyvec.cli import reports, show, texts
+from polyvec.cli import pictures, reports, show, texts
 from polyvec.cli.models import AnyModel
 from polyvec.cli.options import (
     ComputeOptions,
     Json,
     StorePath,
+    check_options,
     given,
+    listed,
     open_store,
     open_trained,
     table_options,
@@ -64,17 +66,20 @@ def predict(
     ----------
     output
         Your table with the prediction added: .xlsx, .csv, .tsv, .parquet or .jsonl. Or, where they suit the
-        model, .conllu, .bio, .txt, or trees as .svg.
+        model, .conllu, .bio, .txt, trees as .svg, or what `caption`, `detect` and `segment` write.
     """
     columns = PredictColumns(**given(columns) | ({"text_column": source_column} if source_column else {}))
     options = typed(translation) | ({"names": names} if names else {})
     opened = open_trained(
         model, ("predict", "rank"), "a model that predicts", compute, task=options.pop("task", None)
     )
+    if opened.kind in pictures.KINDS:
+        check_options(opened, [*options, *["k"] * bool(k), *["each_second"] * each_second])
+        return pictures.run(pictures.job_for(input, output, columns), opened, json)
     if opened.kind not in texts.KINDS:
-        texts.check_options(opened, options)
+        check_options(opened, options)
         return decide(opened, input, output, k, each_second, json, columns)
-    texts.check_options(opened, [*options, *["k"] * bool(k), *["each_second"] * each_second], opened.predict)
+    check_options(opened, [*options, *["k"] * bool(k), *["each_second"] * each_second], opened.predict)
     if names and output:
         check_not_input(output, [names])
     texts.predict(opened, input, output, options, given(columns), json)
@@ -103,14 +108,6 @@ def classify(
 
     decider = ZeroShot(labels=listed(labels), model=model, template=template, **given(compute))
     decide(decider, input, output, k, each_second, json, columns)
-
-
-def listed(labels: str) -> list[str]:
-    from polyvec.read.inputs import read_lines
-
-    if labels.lower().endswith(".txt"):
-        return read_lines(Path(labels))
-    return [label.strip() for label in labels.split(",") if label.strip()]
 
 
 def decide(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from polyvec.cli import reports, show, texts
+from polyvec.cli import pictures, reports, show, texts
 from polyvec.cli.options import Data, Json, ModelOutput, as_typed, given, table_options, typed
 from polyvec.encoders.compressor_settings import CompressorSettings
 from polyvec.encoders.counts.settings import BagOfWordsSettings, TfIdfSettings
@@ -16,6 +16,7 @@ from polyvec.read.columns import (
     CorpusColumns,
     DocumentColumns,
     ExampleColumns,
+    FileColumns,
     PairColumns,
     PredictColumns,
     TopicColumns,
@@ -24,7 +25,10 @@ from polyvec.read.columns import (
 )
 from polyvec.tasks.annotate.settings import AnnotatorSettings
 from polyvec.tasks.classify.settings import ClassifierSettings
+from polyvec.tasks.describe.settings import CaptionerSettings
 from polyvec.tasks.grammar.settings import GrammarSettings
+from polyvec.tasks.locate.settings import DetectorSettings, SegmenterSettings
+from polyvec.tasks.paint.settings import GanSettings
 from polyvec.tasks.write.settings import LanguageModelSettings, TranslatorSettings
 
 train = App(name="train", help="Train a model on your own data.", sort_key=5)
@@ -37,6 +41,10 @@ DATA = {
     "parser": "A CoNLL-U file, or a treebank's folder.",
     "grammar": "A file or folder of bracketed trees, or a file of rules in NLTK's notation.",
     "translator": "A table with a column of sources and one of targets.",
+    "captioner": "COCO's captions, or a table with a file column and a text column.",
+    "detector": "Annotations in COCO's format, or their folder.",
+    "segmenter": "A folder with images and masks, a table with file and mask columns, or COCO annotations.",
+    "gan": "A folder of pictures, or a table with a file column.",
     "compressor": "A .npy or .parquet file, as `polyvec embed` writes.",
 }
 StartFrom = Annotated[
@@ -67,8 +75,8 @@ def add_command(
             show.json_line(model.summary())
         elif kind == "classifier":
             reports.classifier(model.summary(), output)
-        elif kind in texts.KINDS:
-            texts.trained(model, output)
+        elif kind in texts.KINDS + pictures.KINDS:
+            reports.task(model, output)
         else:
             show.trained(model, output)
 
@@ -125,3 +133,9 @@ add_command(
 )
 add_command("translator", "Learn to turn one text into another.", TranslatorSettings, PairColumns)
 add_command("language-model", "Learn to score and write text.", LanguageModelSettings, DocumentColumns)
+add_command("captioner", "Learn to describe pictures or videos.", CaptionerSettings, PredictColumns)
+add_command(
+    "detector", "Learn to find objects, with their masks if there are any.", DetectorSettings, ValidationFile
+)
+add_command("segmenter", "Learn a class for each pixel.", SegmenterSettings, ValidationFile)
+add_command("gan", "Learn to make pictures like some.", GanSettings, FileColumns)

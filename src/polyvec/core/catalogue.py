@@ -41,6 +41,7 @@ CATALOGUE = (
 # fmt: on
 
 DEFAULTS = {"text": "minilm", "picture": "siglip2", "sound": "whisper-base"}
+DETECTOR, VISION_LANGUAGE = "facebook/detr-resnet-50", "HuggingFaceTB/SmolVLM-256M-Instruct"
 MULTILINGUAL = "multilingual-minilm"
 
 
@@ -70,6 +71,10 @@ TRAINED = {
         "tasks.write.translator:Translator", "Translations, summaries or any text from text"
     ),
     "language-model": Method("tasks.write.language_model:LanguageModel", "Perplexity, and new text"),
+    "captioner": Method("tasks.describe.captioner:Captioner", "Captions for pictures or videos"),
+    "detector": Method("tasks.locate.detector:Detector", "Boxes, and masks, for objects"),
+    "segmenter": Method("tasks.locate.segmenter:Segmenter", "A class for each pixel"),
+    "gan": Method("tasks.paint.gan:Gan", "New pictures like some"),
     "compressor": Method("compressor:Compressor", "PCA, whitening and a byte a value for any vectors"),
 }
 # A store knows these by name alone, so a formula that changes its vectors needs a new name.

@@ -127,3 +127,12 @@ class SiglipEncoder(JointEncoder):
     def picture_forward(self) -> Callable[..., Tensor]:
         tower = self._picture_tower
         return lambda pixels: normalize(tower(pixels).float())
+
+    def regions_forward(self) -> Callable[..., tuple[Tensor, Tensor]]:
+        tower = self._picture_tower
+
+        def forward(pixels: Tensor) -> tuple[Tensor, Tensor]:
+            states = tower.patches(pixels)
+            return tower.pool(states), states.mT.unflatten(2, (pixels.shape[2] // tower.patch, -1))
+
+        return forward

@@ -21,25 +21,36 @@ def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> 
     (2, 384)
     """
     task = settings.pop("task", None)
-    opened = load_any(model, revision, settings)
+    if (Path(model).expanduser() / "model_index.json").exists():
+        opened = class_at("tasks.paint.diffusion:TextToPicture")(model, **settings)
+    else:
+        opened = load_any(model, revision, settings)
     head = head_of(opened)
-    if head.endswith(("ForConditionalGeneration", "MTModel")):
+    if head.endswith(("ForConditionalGeneration", "MTModel")) and opened.takes == {"text"}:
         return class_at("tasks.write.pretrained:PretrainedTranslator")(opened, task)
     if task:
         raise UsageError(f"task is a setting of pretrained translators, and {model} is not one.")
-    return trained_class("tagger").from_encoder(opened) if head.endswith("ForTokenClassification") else opened
+    if head.endswith("ForConditionalGeneration") and "vision_config" in opened.files.config:
+        speaker = class_at("tasks.describe.vision_language:VisionLanguage")(model, **settings)
+        speaker.files = opened.files
+        return speaker
+    if head.endswith("ForObjectDetection") and "text" not in opened.takes:
+        return class_at("tasks.locate.pretrained:PretrainedDetector")(opened.files, opened.runtime)
+    if head.endswith("ForTokenClassification") and opened.takes == {"text"}:
+        return trained_class("tagger").from_encoder(opened)
+    return opened
 
 
 def head_of(model: Any) -> str:
-    """The class that transformers saved a text model as. One of sentence-transformers is only an encoder."""
+    """The class that transformers saved a model as. One of sentence-transformers is only an encoder."""
     files = vars(model).get("files")
-    if not files or model.takes != {"text"} or (files.folder / "modules.json").exists():
+    if not files or (files.folder / "modules.json").exists():
         return ""
     return "".join(files.config.get("architectures") or ())
 
 
 def load_encoder(model: str | Path, *, revision: str | None = None, **settings: Any) -> Any:
-    """Like `load`, for making vectors. Of a pretrained tagger or translator, it gives the encoder inside."""
+    """Like `load`, for making vectors. Of a pretrained tagger or the like, it gives the encoder inside."""
     encoder = load_any(model, revision, settings)
     if not hasattr(type(encoder), "encode"):
         raise PolyvecError(
@@ -77,6 +88,22 @@ def name_of(encoder: Any, given: Any) -> str:
         return encoder.kind
     is_named = isinstance(given, str) and given.lower() in (*FORMULAS, "video")
     return str(given).lower() if is_named else Path(given).expanduser().resolve().name
+
+
+def named(encoder: Any) -> dict[str, Any]:
+    """What a saved model keeps of a pretrained encoder that it leaves as it is."""
+    return {
+        "model": encoder.files.name,
+        "revision": encoder.files.revision,
+        "fingerprint": encoder.files.fingerprint,
+    }
+
+
+def load_named(about: dict[str, Any], hardware: dict[str, Any]) -> Any:
+    encoder = load_encoder(about["model"], revision=about["revision"], **hardware)
+    if encoder.files.fingerprint != about["fingerprint"]:
+        raise PolyvecError(f"The model {about['model']} has changed since this one learned from it.")
+    return encoder
 
 
 def load_compressor(compressor: Any, encoder: Any, given: Any) -> Any:

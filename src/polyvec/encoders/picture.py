@@ -53,3 +53,12 @@ class TimmEncoder(PictureSide):
 
     def picture_forward(self) -> Callable[..., Tensor]:
         return self._network
+
+    def regions_forward(self) -> Callable[..., tuple[Tensor, Tensor]]:
+        network = self._network
+
+        def forward(x: Tensor) -> tuple[Tensor, Tensor]:
+            maps = network.forward_intermediates(x, indices=1, norm=True, intermediates_only=True)[0]
+            return maps.mean((2, 3)), maps
+
+        return forward

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.functional import adaptive_avg_pool2d
 
 from polyvec.core.arrays import Matrix
 from polyvec.core.compute import Compute
+from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
 from polyvec.core.settings import setting
 from polyvec.encoders.base import Encoder, as_list, check_finite
@@ -101,8 +103,27 @@ class PictureSide(Pretrained):
     def prepare_picture(self, picture: Any) -> Any:
         return self.preprocessing.resize(picture)
 
+    def regions_forward(self) -> Callable[..., tuple[torch.Tensor, torch.Tensor]]:
+        """Like `picture_forward`, giving a whole picture's state and a map (batch, dim, height, width)."""
+        raise UsageError(f"{self.model} gives no features of a picture's parts; SigLIP and timm's models do.")
+
     def encode_pictures(self, prepared: Sequence[Any]) -> Matrix:
-        forward, runtime = self.picture_forward(), self.runtime
+        return self._run_pictures(self.picture_forward(), prepared)
+
+    def encode_regions(self, prepared: Sequence[Any], grid: int) -> Matrix:
+        """(pictures, 1 + grid * grid, dim): the whole, and then its parts row by row."""
+        forward = self.regions_forward()
+
+        def cells(**pixels: torch.Tensor) -> torch.Tensor:
+            whole, maps = forward(**pixels)
+            return torch.cat(
+                [whole[:, None].float(), adaptive_avg_pool2d(maps.float(), grid).flatten(2).mT], 1
+            )
+
+        return self._run_pictures(cells, prepared)
+
+    def _run_pictures(self, forward: Callable[..., torch.Tensor], prepared: Sequence[Any]) -> Matrix:
+        runtime = self.runtime
         size = max(1, min(runtime.batch_tokens // PICTURE_TOKENS, len(prepared) // runtime.threads))
 
         def run(pictures: list[Any]) -> torch.Tensor:

@@ -60,14 +60,22 @@ class TextTower(Tower):
         return self.head(self.states(embedded, use_kernel)[:, -1].contiguous())  # (batch, dim)
 
 
-class PictureTower(Tower):
+class Patches(Tower):
     def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
-        config = BASE | config
         super().__init__(weights, config, "post_layernorm")
         self.patch = config["patch_size"]
         # On flat colour, rounding in this one layer moves the vector more than in all the others together.
         kernel, bias = (weights[f"embeddings.patch_embedding.{part}"] for part in ("weight", "bias"))
         self.embed = Linear(kernel.flatten(1), bias, self.runtime, exact=True)
+
+    def patches(self, pixels: Tensor) -> Tensor:  # (batch, 3, height, width) to (batch, length, dim)
+        squares = pixels.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
+        return self.states(self.embed(squares.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2)))
+
+
+class PictureTower(Patches):
+    def __init__(self, weights: Weights, config: dict[str, Any]) -> None:
+        super().__init__(weights, config := BASE | config)
         weight, bias = weights["head.attention.in_proj_weight"], weights["head.attention.in_proj_bias"]
         dim = weight.shape[1]
         self.probe = self.runtime.place(
@@ -80,10 +88,9 @@ class PictureTower(Tower):
         self.narrow = weights.linear("head.mlp.fc2")
 
     def forward(self, pixels: Tensor) -> Tensor:  # (batch, 3, height, width)
-        size = self.patch
-        squares = pixels.unfold(2, size, size).unfold(3, size, size)
-        patches = squares.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2)  # (batch, length, 3 * size²)
-        states = self.states(self.embed(patches))
+        return self.pool(self.patches(pixels))
+
+    def pool(self, states: Tensor) -> Tensor:
         keys, values = self.keys_values(states).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        pooled = self.mix(attend_once(self.probe.expand(len(pixels), -1), keys, values)).float()
+        pooled = self.mix(attend_once(self.probe.expand(len(states), -1), keys, values)).float()
         return self.narrow(self.widen(self.feed_norm(pooled)), residual=pooled)  # (batch, dim)

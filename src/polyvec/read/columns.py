@@ -84,6 +84,13 @@ class PairColumns(Settings):
 
 
 @dataclass(eq=False)
+class FileColumns(Settings):
+    file_column: str | None = changed_default(InputColumns, "file_column", None)
+    sheet: str | None = changed_default(Columns, "sheet", None)
+    split: str | None = changed_default(DocumentColumns, "split", None)
+
+
+@dataclass(eq=False)
 class ScoredColumns(PairColumns, ExampleColumns):
     pass
 

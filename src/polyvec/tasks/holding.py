@@ -12,11 +12,11 @@ FEWEST_TO_HOLD = 20  # of fewer examples, all are needed for learning
 RUN = 25  # neighbours are held out together, since sentences of one document resemble each other
 
 
-def held_out(keys: Sequence[Any], seed: int) -> np.ndarray:
+def held_out(keys: Sequence[Any], seed: int, most: int = MOST_HELD) -> np.ndarray:
     """Which examples to validate on. Those with equal keys, which are copies, stay on one side."""
     firsts: dict[Any, int] = {}
     distinct = np.array([firsts.setdefault(key, len(firsts)) for key in keys])
-    wanted = min(MOST_HELD, round(HELD_SHARE * len(firsts))) * (len(firsts) >= FEWEST_TO_HOLD)
+    wanted = min(most, round(HELD_SHARE * len(firsts))) * (len(firsts) >= FEWEST_TO_HOLD)
     run = max(1, min(RUN, wanted // 10))
     runs = np.random.default_rng(seed).permutation(len(firsts) // run)[: wanted // run]
     return np.isin(distinct // run, runs)

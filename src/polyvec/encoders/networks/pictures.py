@@ -1,9 +1,7 @@
 """Bodies for pictures and clips."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -18,24 +16,13 @@ from polyvec.encoders.base import is_worth_a_thread
 from polyvec.encoders.networks.body import Body, Piece
 from polyvec.nets.trainable import vision
 from polyvec.nets.trainable.loop import Habits
-from polyvec.read.examples import Clip
-from polyvec.read.files import read_file
 from polyvec.read.frames import MOTION_RATE
-from polyvec.read.item import Item
-from polyvec.read.memory import items_in_memory
+from polyvec.read.scenes import pictures_in
 
 USUAL_SIZE, TIMM_SIZE, CLIP_SIZE = 64, 96, 48  # pixels; Inception needs 75
 FRAMES = MOTION_RATE + 1
 FLOW_LEVELS = 32  # for each pixel of motion between frames
 MIDDLE = {"mean": [0.5], "std": [0.5]}
-
-
-def pictures_in(value: Any, side: int, moving: bool = False) -> Iterable[Item]:
-    if isinstance(value, Clip):
-        return value.within(read_file(value.path, {"picture"}, side=side, moving=moving))
-    if isinstance(value, os.PathLike):
-        return read_file(Path(value).expanduser(), {"picture"}, side=side, moving=moving)
-    return items_in_memory(value, moving)
 
 
 class PictureBody(Body):

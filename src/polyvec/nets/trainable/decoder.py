@@ -24,6 +24,7 @@ class Cache:
 
     memory: list[Tensor] = field(default_factory=list)  # keys and values, (memories, 2, heads, time, width)
     mask: Tensor | None = None  # (memories, 1, 1, time)
+    gist: Tensor | None = None  # (memories, dim), added to every token
     past: dict[int, Tensor] = field(default_factory=dict)  # for each layer, (rows, ...)
     place: int = 0
     looks: list[Tensor] | None = None  # if a list, it gets each layer's attention over the memory
@@ -40,6 +41,17 @@ class Cache:
         self.past = {layer: own.index_select(0, rows) for layer, own in self.past.items()}
         if memories is not None and self.mask is not None:
             self.memory, self.mask = [own[memories] for own in self.memory], self.mask[memories]
+            self.gist = None if self.gist is None else self.gist[memories]
+
+    def primed(self, x: Tensor) -> Tensor:
+        return (
+            x if self.gist is None else x + self.gist.repeat_interleave(len(x) // len(self.gist), 0)[:, None]
+        )
+
+
+def earlier(time: int, place: int, device: torch.device) -> Tensor | None:
+    """Which tokens each of `time` new ones may see, after `place` cached ones."""
+    return torch.ones(time, place + time, dtype=torch.bool, device=device).tril(place) if time > 1 else None
 
 
 def as_pairs(x: Tensor, heads: int) -> Tensor:
@@ -56,11 +68,13 @@ def attend(
 ) -> Tensor:
     """The queries `x` (rows, time, dim) over pairs, of which neighbouring rows may share one."""
     keys, values = pairs.unbind(1)
-    queries = x.reshape(len(pairs), -1, keys.shape[1], keys.shape[3]).transpose(1, 2)
+    queries = x.reshape(len(pairs), -1, x.shape[2] // keys.shape[3], keys.shape[3]).transpose(1, 2)
     if looks is not None:
         looks.append((queries @ keys.mT * (scale or keys.shape[3] ** -0.5)).float().softmax(-1).mean(1))
     return (
-        scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
+        scaled_dot_product_attention(
+            queries, keys, values, mask, scale=scale, enable_gqa=queries.shape[1] > keys.shape[1]
+        )
         .transpose(1, 2)
         .reshape(x.shape)
     )
@@ -117,11 +131,13 @@ class Decoder(nn.Module):
     def embed(self, ids: Tensor, place: int = 0) -> Tensor:
         return self.drop(embedding(ids, self.words.weight) * math.sqrt(self.words.in_features))
 
-    def start(self, memory: Tensor | None = None, mask: Tensor | None = None) -> Cache:
+    def start(
+        self, memory: Tensor | None = None, mask: Tensor | None = None, gist: Tensor | None = None
+    ) -> Cache:
         """`memory` is (batch, time, dim), and `mask` (batch, time) is false where that is padding."""
         if memory is None or mask is None:
             return Cache()
-        return Cache([own.remember(memory) for own in self.readers()], mask[:, None, None])
+        return Cache([own.remember(memory) for own in self.readers()], mask[:, None, None], gist)
 
     def readers(self) -> list[Attention]:
         """The layers that attend over the memory."""
@@ -140,14 +156,10 @@ class TransformerDecoder(Decoder):
         return [layer.get_submodule("other") for layer in self.layers]  # type: ignore[misc]
 
     def forward(self, ids: Tensor, cache: Cache) -> Tensor:  # (rows, time) to (rows, time, dim)
-        x, time, earlier = self.embed(ids, cache.place), ids.shape[1], None
-        if time > 1:
-            earlier = torch.ones(time, cache.place + time, dtype=torch.bool, device=ids.device).tril(
-                cache.place
-            )
+        x, mask = cache.primed(self.embed(ids, cache.place)), earlier(ids.shape[1], cache.place, ids.device)
         for number, layer in enumerate(self.layers):
-            x = layer(x, earlier, cache, number)
-        cache.place += time
+            x = layer(x, mask, cache, number)
+        cache.place += ids.shape[1]
         return self.norm(x)
 
 
@@ -167,7 +179,7 @@ class RecurrentDecoder(Decoder):
         return [self.other] if self.other else []
 
     def forward(self, ids: Tensor, cache: Cache) -> Tensor:
-        x = self.embed(ids)
+        x = cache.primed(self.embed(ids))
         for number, (layer, norm) in enumerate(zip(self.layers, self.norms, strict=True)):
             held = [own[None].contiguous() for own in cache.past[number].unbind(1)] if cache.place else []
             states, last = layer(norm(x), tuple(held) if len(held) > 1 else next(iter(held), None))

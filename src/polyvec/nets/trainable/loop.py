@@ -25,6 +25,7 @@ SORTED_BATCHES = 50  # are drawn at once and sorted by length, which keeps the o
 MOST_VALIDATIONS = 20
 CHECKPOINT_SECONDS = 120
 MOST_GRADIENT = 1.0
+GENTLE_PACE = 0.1  # of the learning rate
 
 
 class Habits(NamedTuple):
@@ -36,6 +37,8 @@ class Habits(NamedTuple):
     least_steps: int  # small data gets more epochs, to make as many
     decay: float = 0.01
     clip: bool = False
+    memories: tuple[float, float] = (0.9, 0.999)  # Adam's betas
+    gentle: nn.Module | None = None  # a pretrained part, which the full rate would make forget
 
 
 @dataclass
@@ -87,14 +90,17 @@ class Loop:
         self._identity, self._state = json.loads(as_json({"of": identity})), State()
         self._best: dict[str, Tensor] = {}
         self._learned = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        gentle = set(habits.gentle.parameters() if habits.gentle else ())
         groups = [
             {
-                "params": [own for own in self._learned if (own.ndim > 1) == decays],
+                "params": [own for own in self._learned if (own.ndim > 1, own in gentle) == (decays, slow)],
                 "weight_decay": habits.decay * decays,
+                "pace": GENTLE_PACE if slow else 1,
             }
+            for slow in (False, True)
             for decays in (True, False)
         ]
-        self._optimizer = torch.optim.AdamW(groups, fused=True)
+        self._optimizer = torch.optim.AdamW(groups, betas=habits.memories, fused=True)
         self._scaler = torch.amp.GradScaler(
             self.runtime.device.type, enabled=self.runtime.dtype == torch.float16
         )
@@ -106,10 +112,12 @@ class Loop:
         validate: Callable[[], tuple[float, float | None]] | None,
         *,
         stop_early: bool = True,
+        watch: Callable[[float], None] | None = None,
     ) -> list[dict[str, float]]:
         """Train on examples of these lengths, and return the curves. `validate` gives a score and any loss.
 
         With `stop_early`, the model ends with the weights that validated best.
+        `watch` gets the epoch at each point of the curves.
         """
         size = self.settings.batch_size or self.habits.batch_size
         steps = max(1, round(len(lengths) / size))
@@ -126,6 +134,8 @@ class Loop:
                     if state.step % interval == 0 or done >= 1:
                         self._record(state.step / steps, losses, validate, stop_early)
                         losses = []
+                        if watch:
+                            watch(state.step / steps)
                         if done >= 1 or (done >= 0.5 and state.stale >= self.settings.patience):
                             break
                     if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
@@ -158,7 +168,7 @@ class Loop:
         torch.manual_seed(self.settings.seed << 32 | self._state.step)  # so that resuming changes nothing
         peak = self.settings.learning_rate or self.habits.learning_rate
         for group in self._optimizer.param_groups:
-            group["lr"] = peak * max(0.01, min(done / WARMUP, (1 - done) / (1 - WARMUP)))
+            group["lr"] = group["pace"] * peak * max(0.01, min(done / WARMUP, (1 - done) / (1 - WARMUP)))
         if not self.model.training:
             self.model.train()
         # On a CPU, the fused attention takes three times as long to run backward as plain products do.

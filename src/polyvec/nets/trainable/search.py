@@ -15,7 +15,7 @@ from polyvec.nets.trainable.decoder import Cache
 
 def next_scores(decoder: Any, ids: Tensor, cache: Cache) -> Tensor:  # (rows, time) to (rows, words)
     scores = decoder.words(decoder(ids, cache)[:, -1]).float()
-    scores[:, decoder.banned] = -math.inf
+    scores[:, list(decoder.banned)] = -math.inf
     return scores
 
 
@@ -24,7 +24,8 @@ def beam_search(decoder: Any, cache: Cache, beams: int, longest: int) -> list[tu
 
     A memory leaves the batch once none of its beams is ahead of its best finished text.
     """
-    count, device = len(cache.memory[0]), cache.memory[0].device
+    known = cache.memory[0] if cache.memory else cache.past[0]  # a prompt that it has read is a memory too
+    count, device = len(known), known.device
     found: list[tuple[list[int], float]] = [([], -math.inf)] * count
     owners, best = torch.arange(count, device=device), torch.full((count,), -math.inf, device=device)
     texts = torch.full((count, 1), decoder.first, device=device)  # (memories * beams, step)

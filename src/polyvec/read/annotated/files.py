@@ -76,9 +76,9 @@ def files_of(data: Any, split: str, suffixes: Sequence[str]) -> list[Path]:
     if not files:
         raise PolyvecError(f"There is nothing in {path}.")
     if 0 < len(suited := [own for own in files if suffix_of(own) in suffixes]) < len(files):
-        others = sorted({suffix_of(own) or own.name for own in files} - {*suffixes})
+        forms = sorted({suffix_of(own) or own.name for own in files} - {*suffixes})
         if split != "dev" and ".json" not in suffixes:
-            notice(f"Taking the {suffix_of(suited[0])} files of {path}, and not its {', '.join(others[:5])}.")
+            notice(f"Taking the {suffix_of(suited[0])} files of {path}, and not its {', '.join(forms[:5])}.")
         files = suited
     by_split = {
         name: [
@@ -93,7 +93,8 @@ def files_of(data: Any, split: str, suffixes: Sequence[str]) -> list[Path]:
     if split == "dev":
         return by_split["dev"]
     taken = {own for name, found in by_split.items() if name != split for own in found}
-    if not (chosen := by_split[split] or [own for own in files if own not in taken and split == "train"]):
+    others = [own for own in files if own not in taken] if split == "train" else by_split["dev"]
+    if not (chosen := by_split[split] or others):
         raise PolyvecError(f"No file in {path} has {split} in its name. Give the file itself.")
     notice(f"Taking {', '.join(own.name for own in chosen[:5])}{', ...' * (len(chosen) > 5)}.")
     return chosen

@@ -1,6 +1,7 @@
 """Choosing an encoder for each kind of input."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,14 @@ from polyvec.read.examples import modalities_of
 from polyvec.tasks.classify.views import View
 
 USUAL = DEFAULTS | {"text": "e5-small", "motion": "flow"}
+QUESTION = re.compile(r"[?？؟]\s*$|^\s*(is|are|does|do|can|what|which|who|where|how)\b", re.IGNORECASE)
 
 
 def choose_views(rows: Any, given: Any, hardware: dict[str, Any]) -> list[View]:
-    """A view for each kind of input in each column. A named encoder takes all that it can."""
+    """A view for each kind of input in each column. A named encoder takes all that it can.
+
+    Questions about pictures also get a view of how well the two match.
+    """
     if not isinstance(rows, list):
         return [View(0, "numbers", None)]
     names = list(given) if isinstance(given, list | tuple) else [given]
@@ -41,7 +46,9 @@ def choose_views(rows: Any, given: Any, hardware: dict[str, Any]) -> list[View]:
     for name, own in zip(names, encoders, strict=True):
         if not any(suits(own, view.modality) for view in views):
             raise UsageError(f"The encoder {name} takes none of these inputs.")
-    return views
+    seen = [view for view in views if view.modality == "picture" and "text" in view.encoder.takes]
+    questions = sum(any(isinstance(own, str) and QUESTION.search(own) for own in row) for row in rows)
+    return views + [View(own.slot, "match", own.encoder) for own in seen[:1] if 2 * questions > len(rows)]
 
 
 def as_encoder(model: Any, hardware: dict[str, Any]) -> Any:

@@ -177,7 +177,13 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
                 raise UsageError(
                     f"This classifier takes {wanted} inputs in a row; put None for a missing one."
                 )
-        encoded = {view: view.encode(rows, errors, progress) for view in self.views_}
+        encoded: dict[views.View, Any] = {}
+        for view in self.views_:
+            if view.modality == "match":
+                seen = next(own for own in encoded if (own.slot, own.modality) == (view.slot, "picture"))
+                encoded[view] = view.matched(rows, *encoded[seen])
+            else:
+                encoded[view] = view.encode(rows, errors, progress)
         if learn:
             self.views_ = [view for view in self.views_ if encoded[view][1].any()]
             for view in self.views_:

@@ -10,7 +10,7 @@ import numpy as np
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import Progress, silent
-from polyvec.encoders.load import load_encoder, trained_class
+from polyvec.encoders.load import load_named, named, trained_class
 from polyvec.encoders.timeline import Timelines
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, modalities_of
@@ -24,10 +24,14 @@ class View:
     """Its features are centred and scaled to a length of about one. The last is 1 if the input is there."""
 
     slot: int
-    modality: str  # text, picture, motion, sound or numbers
+    modality: str  # text, picture, motion, sound, numbers, or the match of a text with a picture
     encoder: Any
     mean: Any = None
     scale: Any = None
+
+    @property
+    def width(self) -> int:
+        return (1 if self.modality == "match" else len(self.mean)) + 1
 
     @property
     def name(self) -> str:
@@ -67,6 +71,16 @@ class View:
         width = vectors.shape[1] or (0 if self.mean is None else len(self.mean))
         return (vectors if vectors.shape[1] else np.zeros((len(rows), width), np.float32)), present
 
+    def matched(self, rows: Any, pictures: np.ndarray, has_picture: np.ndarray) -> tuple[Any, np.ndarray]:
+        """Like `encode` for a match, given the pictures' vectors: those of the texts, beside them."""
+        texts = [next((own for own in row if isinstance(own, str) and own.strip()), None) for row in rows]
+        distinct = list(dict.fromkeys(filter(None, texts)))
+        vectors = dict(zip(distinct, self.encoder.encode_queries(distinct), strict=True)) if distinct else {}
+        words = np.array(
+            [vectors.get(text or "", 0 * own) for text, own in zip(texts, pictures, strict=True)]
+        )
+        return np.hstack([words, pictures]), has_picture & np.array(list(map(bool, texts)))
+
     def gives(self, value: Any) -> bool:
         if self.modality not in (found := modalities_of(value)):
             return False
@@ -77,9 +91,18 @@ class View:
             for first in range(0, len(values), TEXTS_AT_ONCE):
                 yield from self.encoder.encode(values[first : first + TEXTS_AT_ONCE])
             return
-        whole = self.encoder.encode_each([value for value in values if not isinstance(value, Clip)])
-        timelines = Timelines(self.encoder, self.modality)
-        yield from (timelines.mean(value) if isinstance(value, Clip) else next(whole) for value in values)
+        # Many rows may name one file, as the questions about a picture do.
+        keys = [value if isinstance(value, Path) else place for place, value in enumerate(values)]
+        firsts = {key: value for key, value in zip(keys, values, strict=True) if not isinstance(value, Clip)}
+        whole, timelines = (
+            self.encoder.encode_each(list(firsts.values())),
+            Timelines(self.encoder, self.modality),
+        )
+        known: dict[Any, Any] = {}
+        for key, value in zip(keys, values, strict=True):
+            if key not in known:
+                known[key] = timelines.mean(value) if isinstance(value, Clip) else next(whole)
+            yield known[key]
 
     def learn_scale(self, vectors: Any, present: np.ndarray) -> None:
         if hasattr(vectors, "nnz"):  # centring would fill it, and its rare terms should stay light
@@ -90,6 +113,9 @@ class View:
         if not np.isfinite(vectors).all():
             raise PolyvecError("The features hold numbers that are not finite.")
         self.mean, variances = vectors[present].mean(0), vectors[present].var(0)
+        if self.modality == "match":
+            self.scale = 1 / (agreement(vectors[present] - self.mean).std(0) + np.float32(1e-6))
+            return
         floor = 1e-12 if self.modality == "numbers" else FAINT * variances.mean() + 1e-12
         self.scale = (1 / np.sqrt((variances + floor) * len(variances)) * (variances > 0)).astype(np.float32)
 
@@ -99,12 +125,19 @@ class View:
                 f"This classifier takes {len(self.mean)} numbers in a row, not {vectors.shape[1]}."
             )
         flags = present[:, None].astype(np.float32)
+        if self.modality == "match":
+            return np.hstack([agreement(vectors - self.mean) * self.scale * flags, flags])
         own = (
             vectors.multiply(self.scale).tocsr()
             if hasattr(vectors, "nnz")
             else (vectors - self.mean) * self.scale * flags
         )
         return side_by_side([own, flags])
+
+
+def agreement(pairs: np.ndarray) -> np.ndarray:
+    """No sum of a question's evidence and a picture's can tell whether the one names what is in the other."""
+    return np.multiply(*np.hsplit(pairs, 2)).sum(1, keepdims=True)
 
 
 def side_by_side(blocks: Sequence[Any]) -> Any:
@@ -129,9 +162,8 @@ def saved_view(view: View) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """A pretrained encoder is named; any other is saved inside the classifier."""
     about = {"slot": view.slot, "modality": view.modality}
     arrays = {"view_mean": view.mean, "view_scale": view.scale}
-    if files := getattr(view.encoder, "files", None):
-        named = {"model": files.name, "revision": files.revision, "fingerprint": files.fingerprint}
-        return about | named, arrays
+    if hasattr(view.encoder, "files"):
+        return about | named(view.encoder), arrays
     description, own = view.encoder.packed() if view.encoder is not None else (None, {})
     return about | {"encoder": description}, arrays | own
 
@@ -151,9 +183,4 @@ class SavedView(View):
             return about["encoder"] and trained_class(about["encoder"]["kind"]).restore(
                 about["encoder"], self._arrays
             )
-        encoder = load_encoder(about["model"], revision=about["revision"], **self._owner.hardware)
-        if encoder.files.fingerprint != about["fingerprint"]:
-            raise PolyvecError(
-                f"The model {about['model']} has changed since this classifier learned from it."
-            )
-        return encoder
+        return load_named(about, self._owner.hardware)

@@ -117,5 +117,5 @@ def modality_shares(model: Any, row: tuple[Any, ...], odds_of: Any) -> dict[str,
 
 def without_flags(model: Any, vectors: np.ndarray) -> np.ndarray:
     """The flags that say an input is there would make all rows look alike."""
-    flags = np.cumsum([len(view.mean) + 1 for view in model.views_], dtype=int) - 1
+    flags = np.cumsum([view.width for view in model.views_], dtype=int) - 1
     return vectors if model.bodies_ else np.delete(vectors, flags, 1)

@@ -1,0 +1,205 @@
+"""A convolutional GAN (Radford et al., 2016) with spectral normalisation (Miyato et al., 2018)."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+from torch.nn.utils.parametrizations import spectral_norm
+
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.parallel import batches
+from polyvec.core.progress import Progress, silent
+from polyvec.nets.backbone import as_picture, as_tensor
+from polyvec.nets.trainable.loop import Habits, seeded
+from polyvec.read.collection import report_skipped
+from polyvec.read.examples import content_key
+from polyvec.read.scenes import picture_inputs, scenes_of
+from polyvec.tasks.holding import held_out
+from polyvec.tasks.output_guard import is_ours
+from polyvec.tasks.paint.settings import GanSettings
+from polyvec.tasks.task import NetworkTask
+from polyvec.vision.overlays import save_picture, sheet
+
+LATENT = 64
+USUAL_SIZE, LARGEST = 64, 256
+SHOWN, COMPARED = 64, 500  # samples
+AT_ONCE = 64
+
+
+class Players(nn.Module):
+    """A picture's side is a few cells, doubled several times and then trimmed."""
+
+    def __init__(self, side: int, channels: int, width: int) -> None:
+        super().__init__()
+        doublings = max(1, math.ceil(math.log2(side / 7)))
+        cells, widths = (
+            math.ceil(side / 2**doublings),
+            [width << min(level, 3) for level in range(doublings + 1)],
+        )
+        self.side, grown, judged = side, list[nn.Module](), list[nn.Module]()
+        for narrow, wide in pairwise(widths):
+            grown[:0] = [
+                nn.BatchNorm2d(wide),
+                nn.ReLU(),
+                nn.ConvTranspose2d(wide, narrow, 4, 2, 1, bias=False),
+            ]
+            judged += [spectral_norm(nn.Conv2d(narrow, wide, 4, 2, 1)), nn.LeakyReLU(0.2)]
+        self.generator = nn.Sequential(
+            nn.Linear(LATENT, widths[-1] * cells**2),
+            nn.Unflatten(1, (-1, cells, cells)),
+            ChannelsLast(),
+            *grown,
+            nn.BatchNorm2d(width),
+            nn.ReLU(),
+            nn.Conv2d(width, channels, 3, padding=1),
+        )
+        self.discriminator = nn.Sequential(
+            ChannelsLast(),
+            spectral_norm(nn.Conv2d(channels, width, 3, padding=1)),
+            nn.LeakyReLU(0.2),
+            *judged,
+            nn.Flatten(),
+            nn.Linear(widths[-1] * (side >> doublings) ** 2, 1),
+        )
+        self.to(memory_format=torch.channels_last)
+
+    def forward(
+        self, noise: Tensor
+    ) -> Tensor:  # (batch, LATENT) to (batch, channels, side, side) from 0 to 1
+        return self.generator(noise)[..., : self.side, : self.side].float().sigmoid()
+
+    def loss(self, real: Tensor) -> Tensor:
+        """The discriminator's. One pass back serves both players (Shen et al., 2021): for each sample, the
+        gradient of the generator's loss is that of the discriminator's times -exp(-score).
+        """
+        fake = self(torch.randn(len(real), LATENT, device=real.device))
+        trusted, doubted = self.discriminator(2 * torch.cat([real, fake]) - 1).float().chunk(2)
+        ratios = -(-doubted.detach().clamp(min=-30)).exp()[..., None, None]
+        fake.register_hook(lambda gradient: gradient * ratios)
+        return softplus(-trusted).mean() + softplus(doubted).mean()
+
+
+class ChannelsLast(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.contiguous(memory_format=torch.channels_last)
+
+
+class Gan(GanSettings, NetworkTask):
+    """Learns to make square pictures like some.
+
+    >>> Gan().fit(Path("faces/")).generate(4, seed=0)[0].save("face.png")
+    """
+
+    kind = "gan"
+    _FACTS = ("side_", "channels_", "scores_", "curves_")
+
+    side_: int
+    channels_: int
+
+    def _build(self) -> Players:
+        return Players(self.side_, self.channels_, self.width)
+
+    def fit(self, X: Any, y: Any = None, *, samples: str | Path | None = None, **options: Any) -> "Gan":
+        """`samples` is a folder that gets sheets of them as it trains; by default, beside `save_to`."""
+        beside = options.get("save_to") and f"{Path(options['save_to']).expanduser().resolve()}.samples"
+        return super().fit(X, y, samples=samples or beside, **options)
+
+    def _learn(self, X: Any, y: Any, running: dict[str, Any], samples: Any = None, **columns: Any) -> None:
+        pictures = self._read(picture_inputs(X, "train", **columns), running["progress"])
+        is_held = held_out(list(map(content_key, pictures)), self.seed, COMPARED)
+        taught, held = pictures[~is_held], pictures[is_held]
+        with seeded(self.seed):
+            network = self._build()
+        loop = self._loop(network, Habits(1e-3, 64, 5, 2000, 0.0, False, (0.5, 0.99)), [taught], running)
+
+        def show(epoch: float) -> None:
+            path = Path(samples) / f"epoch-{epoch:07.1f}.png"
+            for own in path.parent.glob("epoch-*.png"):
+                if own.name > path.name and is_ours(own):  # an earlier training's
+                    own.unlink()
+            save_picture(sheet(list(self._made(network, noise_of(SHOWN, 0, False)))), path)
+
+        self.curves_ = loop.run(
+            np.zeros(len(taught)),
+            lambda batch: network.loss(as_tensor(taught[batch], self.runtime.device)),
+            None,
+            watch=show if samples else None,
+        )
+        self._keep(network)
+        self.scores_ = {"read": len(pictures), "trained_on": len(taught)}
+        if len(held):
+            made = np.array(self.generate(COMPARED, seed=0)).reshape(-1, *taught.shape[1:])
+            self.scores_ |= {
+                "sample_distance": nearness(made, taught),
+                "held_out_distance": nearness(held, taught),
+            }
+
+    def _read(self, inputs: list[Any], progress: Progress) -> np.ndarray:
+        """The middle square of every picture, page and frame, as (pictures, side, side, channels)."""
+        if self.size and self.size > LARGEST:
+            raise UsageError(f"size is {self.size}; it must be at most {LARGEST}.")
+        sample = scenes_of(inputs[:: len(inputs) // 16 + 1], USUAL_SIZE, whole=True)
+        sides = [min(own.size) for own in sample if not isinstance(own, UnreadableFile)]
+        self.side_, found, skipped = self.size or max(8, min(USUAL_SIZE, max(sides, default=0))), [], {}
+        for own in scenes_of(inputs, self.side_):
+            if isinstance(own, UnreadableFile):
+                skipped[str(own.path)] = own.cause
+            else:
+                found.append(np.asarray(ImageOps.fit(own.held[0], (self.side_, self.side_))))
+                progress(own.row + 1, len(inputs), "reading")
+        report_skipped(skipped)
+        if len(found) < 10:
+            raise PolyvecError(f"A GAN needs at least ten pictures, not {len(found)}; thousands are better.")
+        pictures = np.stack(found)
+        self.channels_ = 1 if (pictures == pictures[..., :1]).all() else 3
+        return np.ascontiguousarray(pictures[..., : self.channels_])
+
+    def _made(self, network: Players, noise: np.ndarray) -> Iterator[Image.Image]:
+        for own in batches(np.array_split(noise, math.ceil(len(noise) / AT_ONCE)), lambda _: 1, 8):
+            made = self.runtime.map(lambda part: network(torch.from_numpy(part).to(self.runtime.device)), own)
+            yield from (as_picture(one) for part in made for one in part)
+
+    def generate(
+        self, n: int = 1, *, seed: int | None = None, interpolate: bool = False, progress: Progress = silent
+    ) -> list[Image.Image]:
+        """With `interpolate`, the pictures turn from one sample into the next in about eight steps."""
+        if n < 1:
+            raise UsageError(f"n is {n}; it must be at least 1.")
+        pictures = []
+        for picture in self._made(self._network, noise_of(n, seed, interpolate)):
+            pictures.append(picture)
+            progress(len(pictures), n)
+        return pictures
+
+    def save(self, folder: str | Path) -> None:
+        """Also draws samples there, as samples.png."""
+        super().save(folder)
+        save_picture(sheet(self.generate(SHOWN, seed=0)), Path(folder).expanduser() / "samples.png")
+
+
+def noise_of(count: int, seed: int | None, is_walk: bool) -> np.ndarray:
+    """A walk follows arcs, since the straight line between two samples passes through smaller noise."""
+    noise = np.random.default_rng(seed).standard_normal((count + 1, LATENT), np.float32)
+    if not is_walk:
+        return noise[:count]
+    legs = math.ceil(count / 8)
+    leg, share = np.divmod(np.linspace(0, legs, count)[:, None] * (1 - 1e-9), 1)
+    starts, angles = leg[:, 0].astype(int), share * np.pi / 2
+    return (noise[starts] * np.cos(angles) + noise[starts + 1] * np.sin(angles)).astype(np.float32)
+
+
+def nearness(pictures: np.ndarray, taught: np.ndarray) -> float:
+    """The median distance to the nearest training picture, as the root mean square of levels from 0 to 1."""
+    rows, step = torch.tensor(pictures).flatten(1) / 255, 2**24 // taught[0].size + 1
+    parts = (
+        torch.tensor(taught[first : first + step]).flatten(1) / 255 for first in range(0, len(taught), step)
+    )
+    least = torch.stack([torch.cdist(rows, own).amin(1) for own in parts]).amin(0)
+    return float(least.median()) / math.sqrt(rows.shape[1])

@@ -22,6 +22,6 @@ print("Results go to standard output, and progress and notices to standard error
 print(
     "the work is done (skipped files are listed), 1 when it failed, 2 for wrong usage and 130 after Ctrl-C."
 )
-for name in commands_of(app):
+for name in sorted(commands_of(app), key=lambda own: app[own].sort_key):
     for command in [[name, kind] for kind in commands_of(app[name])] or [[name]]:
         print(f"\n## {' '.join(command)}\n\n```text\n{help_for(*command)}\n```")

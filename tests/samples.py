@@ -84,6 +84,7 @@ def write_pdf(path, pages):
         if text is None:
             scan = pdfium.PdfImage.new(document)
             scan.set_bitmap(pdfium.PdfBitmap.from_pil(photo("page.png")))
+            scan.set_matrix(pdfium.PdfMatrix().scale(576, 286).translate(12, 400))
             page.insert_obj(scan)
         else:
             line = pdfium.raw.FPDFPageObj_NewTextObj(document, b"Helvetica", 12)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import lancedb
 import pytest
+from archive_samples import zipped
 from filelock import FileLock
 from samples import MINILM, NOTES, photo, write_files, write_pdf
 
@@ -128,8 +129,7 @@ def test_bad_files_are_listed_with_their_cause_until_they_are_mended(store, note
     write_files(
         notes, {"broken.pdf": "not a PDF", "tool.exe": "MZ", "empty.txt": "", ".hidden.txt": "secret"}
     )
-    write_pdf(notes / "scan.pdf", [None])
-    write_pdf(notes / "half.pdf", ["Typed words", None])
+    write_files(notes, {"half.zip": zipped({"a.txt": "Typed words", "b.pdf": "not a PDF"})})
     (notes / "dead.txt").symlink_to("nothing")
     for _ in range(2):
         summary, status = store.index(notes), store.status()
@@ -138,12 +138,11 @@ def test_bad_files_are_listed_with_their_cause_until_they_are_mended(store, note
             "broken.pdf",
             "dead.txt",
             "empty.txt",
-            "scan.pdf",
             "tool.exe",
         ]
-        assert status.partly_read == {str(notes / "half.pdf"): "no text, only pictures, on page 2"}
+        assert [own[:7] for own in status.partly_read.values()] == ["b.pdf: "]
         assert status.files == {"text": 4}
-    for name in ("dead.txt", "tool.exe", "scan.pdf", "empty.txt"):
+    for name in ("dead.txt", "tool.exe", "empty.txt"):
         (notes / name).unlink()
     write_pdf(notes / "broken.pdf", ["Whole again"])
     assert store.index(notes).skipped == store.status().skipped == {}
@@ -166,7 +165,7 @@ def test_an_interrupted_run_keeps_whole_files_and_resumes(store, monkeypatch):
     rows = "text\n" + "".join(f"row number {n}\n" for n in range(40))
     notes = write_files(Path("notes"), {"a.txt": "first", "b.csv": "text\nthe old row\n"})
     store.index(notes / "b.csv")
-    write_files(notes, {"b.csv": rows, "c.txt": "last"})
+    write_files(notes, {"b.csv": rows, "c.csv": "text\nlast"})
     monkeypatch.setattr(indexing, "work", lambda _: 1 / 8)
     monkeypatch.setattr(writer, "COMMIT_SECONDS", 0)
     monkeypatch.setattr(writer, "ROWS_AT_ONCE", 2)

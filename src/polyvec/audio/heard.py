@@ -18,3 +18,5 @@ class Heard:
 
     vectors: Matrix
     phrases: list[Phrase] = field(default_factory=list)
+    language: str | None = None  # that the words are written in
+    sounds_like: str | None = None  # another, if that one was forced on it

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from polyvec.cli import models as trained
 from polyvec.cli import pictures, show, tasks
+from polyvec.cli import store as searching
 from polyvec.cli.filters import filters
 from polyvec.cli.generate import generate
 from polyvec.cli.options import ComputeOptions, Json, StorePath, as_typed, open_store, table_options, typed
@@ -19,8 +20,7 @@ from polyvec.core.catalogue import CATALOGUE, FORMULAS, TRAINED, VIDEO
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.encoders.video_settings import VideoModels
-from polyvec.read.columns import Columns, InputColumns
-from polyvec.read.item import Kind
+from polyvec.read.columns import InputColumns
 
 app = App(
     name="polyvec",
@@ -35,96 +35,7 @@ Output = Annotated[
     Path, Parameter(alias="-o", help="A .npy or .parquet file; for counts, also SciPy's sparse .npz.")
 ]
 VideoOptions: Any = as_typed(VideoModels, "Video")
-TableOptions: Any = table_options(Columns)
 InputOptions: Any = table_options(InputColumns)
-
-
-@app.command(sort_key=1)
-def index(
-    *paths: Path,
-    store: StorePath = None,
-    text_model: str | None = None,
-    image_model: str | None = None,
-    audio_model: str | None = None,
-    prune: Annotated[bool, Parameter(show_default=False)] = False,
-    json: Json = False,
-    columns: TableOptions = None,
-    compute: ComputeOptions = None,
-) -> None:
-    """Add files and folders to the store, or bring it up to date.
-
-    Parameters
-    ----------
-    paths
-        Files and folders; with none, all that the store was ever given.
-    text_model
-        The model for text and transcripts: a name from `polyvec models`, a Hugging Face id or a folder.
-    image_model
-        The model for pictures and video frames.
-    audio_model
-        The model for speech and sound.
-    prune
-        Also remove the files of a path that is missing or empty.
-    """
-    models = {"text_model": text_model, "image_model": image_model, "audio_model": audio_model}
-    with show.progress_bar("Indexing") as progress:
-        summary = open_store(store, compute).index(
-            *paths, prune=prune, progress=progress, **models, **(columns or Columns()).get_params()
-        )
-    show.json_line(asdict(summary)) if json else show.summary(summary)
-
-
-@app.command(sort_key=2)
-def search(
-    *query: str,
-    like: Path | None = None,
-    queries: Path | None = None,
-    k: Annotated[int, Parameter(name="-k")] = 10,
-    kind: Kind | None = None,
-    under: Path | None = None,
-    store: StorePath = None,
-    json: Json = False,
-    compute: ComputeOptions = None,
-) -> None:
-    """Find files and table rows by words, or by example.
-
-    Parameters
-    ----------
-    query
-        What to look for.
-    like
-        Find things like this file.
-    queries
-        A file with one query on each line.
-    k
-        How many hits to show.
-    kind
-        Only files of this kind.
-    under
-        Only files under this folder.
-    """
-    from polyvec.read.inputs import read_lines
-
-    if bool(query) + (like is not None) + (queries is not None) != 1:
-        raise UsageError("Give one of: words to search for, --like FILE, or --queries FILE.")
-    opened, options = open_store(store, compute), {"k": k, "kind": kind, "under": under}
-    if like:
-        results = [opened.search(like=like, **options)]
-    else:
-        results = opened.search_many(read_lines(queries) if queries else [" ".join(query)], **options)
-    for hits in results:
-        if json:
-            for hit in hits:
-                show.json_line(hit.to_json())
-        else:
-            show.hits(hits, heading=queries is not None)
-
-
-@app.command(sort_key=3)
-def status(*, store: StorePath = None, json: Json = False) -> None:
-    """Show what the store holds, and what was skipped and why."""
-    found = open_store(store).status()
-    show.json_line(asdict(found)) if json else show.status(found)
 
 
 @app.command(sort_key=4)
@@ -171,6 +82,9 @@ def embed(
     show.json_line(asdict(done)) if json else show.embedded(done, output)
 
 
+app.command(searching.index, sort_key=1)
+app.command(searching.search, sort_key=2)
+app.command(searching.status, sort_key=3)
 app.command(train)
 app.command(filters)
 app.command(tasks.predict, sort_key=6)
@@ -197,20 +111,23 @@ def export(
     output: Annotated[Path, Parameter(alias="-o")],
     store: StorePath = None,
     space: Literal["text", "picture", "sound"] | None = None,
+    under: Path | None = None,
     documents: Annotated[bool, Parameter(show_default=False)] = False,
     json: Json = False,
 ) -> None:
-    """Write the vectors of a store or a model for other programs.
+    """Write the vectors of a store or a model, or transcripts, for other programs.
 
     Parameters
     ----------
     source
         A store, a saved model, or a word2vec, GloVe or fastText file; by default, the store.
     output
-        A .parquet or .npy file. For topics and terms also .csv. For words also .vec or .bin (word2vec's
-        formats), or else a model's folder.
+        A .parquet or .npy file. For transcripts .srt or .txt. For topics and terms also .csv. For words also
+        .vec or .bin (word2vec's formats), or else a model's folder.
     space
         Only the vectors of this space of a store; a .npy file holds just one.
+    under
+        Only this file or folder of a store.
     documents
         A doc2vec or lda model's documents, rather than its words.
     """
@@ -219,7 +136,7 @@ def export(
     if source and (source.is_file() or is_model(source)):
         rows = trained.export(source, output, documents)
     else:
-        rows = open_store(source or store).export(output, space=space)
+        rows = open_store(source or store).export(output, space=space, under=under)
     show.json_line({"rows": rows}) if json else show.exported(rows, output)
 
 

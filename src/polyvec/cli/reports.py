@@ -115,7 +115,8 @@ def groups(found: Sequence[Mapping[str, Any]], noun: str, output: Path | None, a
         title = own.get("name") or ("exact copies" if own["exact"] else "near copies")
         say(f"{number:>3}. {title} ({len(own['members']):,})")
         for member in own["members"][: EXAMPLES if "name" in own else None]:
-            place = short(member["path"]) + (f" row {member['id']}" if "id" in member else "")
+            place = short(member["path"]) + (f" > {member['member']}" if "member" in member else "")
+            place += f" row {member['id']}" if "id" in member else ""
             detail = one_line(member.get("text", "")) or f"{member.get('cosine', '')}" * (
                 not own.get("exact")
             )
@@ -127,11 +128,11 @@ def groups(found: Sequence[Mapping[str, Any]], noun: str, output: Path | None, a
 
         about, details = ("name", "text") if noun == "cluster" else ("exact", "cosine")
         rows = [
-            [number, own[about], member["path"], member.get("id"), member.get(details)]
+            [number, own[about], member["path"], member.get("member"), member.get("id"), member.get(details)]
             for number, own in enumerate(found, 1)
             for member in own["members"]
         ]
-        write_sheet(output, [noun, about, "path", "id", details], rows)
+        write_sheet(output, [noun, about, "path", "member", "id", details], rows)
         wrote(output)
 
 

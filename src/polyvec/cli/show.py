@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 SNIPPET = 180  # characters
-MOST_LISTED = 10
+MOST_LISTED, LINES_LISTED = 10, 3
 
 
 def say(text: object = "", stream: Any = None) -> None:
@@ -112,15 +112,17 @@ def snippet(text: str, query: str) -> str:
 
 
 def hits(found: Sequence["Hit"], heading: bool) -> None:
-    if not found:
-        say("Nothing found.", sys.stderr)
-    elif heading:
+    if found and heading:
         say(f"\n{found[0].query}")
     for hit in found:
         place = [f"row {hit.id}"] * (hit.id is not None) + [f"page {hit.page}"] * (hit.page is not None)
         if hit.start_seconds is not None:
             place.append(f"{hit.match} at {clock(hit.start_seconds)}")
-        say(f"{hit.rank:>2}. {hit.score:.2f}  {'  '.join([short(hit.path), *place])}")
+        place += [*([hit.date[:10]] if hit.date else []), *["quoted"] * bool(hit.quoted)]
+        name = short(hit.path) + (f" > {hit.member}" if hit.member else "")
+        say(f"{hit.rank:>2}. {hit.score:.2f}  {'  '.join([name, *place])}")
+        if (fields := hit.fields or {}).keys() >= {"from", "subject"}:
+            say(f"          {fields['from']}: {fields['subject']}")
         if hit.text:
             say(f"          {snippet(hit.text, hit.query)}")
 
@@ -129,7 +131,9 @@ def problems(heading: str, causes: Mapping[str, str], most: int | None = None) -
     if causes:
         say(f"{heading} {count(len(causes), 'file')}:")
         for path, cause in list(causes.items())[:most]:
-            say(f"  {short(path)}: {cause}")
+            if len(lines := cause.split("\n")) > LINES_LISTED and most:
+                lines[LINES_LISTED:] = ["..."]
+            say(f"  {short(path)}: " + "\n      ".join(lines))
         if most and len(causes) > most:
             say(f"  and {len(causes) - most:,} more")
 
@@ -141,7 +145,10 @@ def summary(done: "Summary") -> None:
     say(f"Indexed {count(sum(counts.values()), 'file')}{f': {parts}' * bool(parts)}.{removed}")
     problems("Skipped", done.skipped, MOST_LISTED)
     problems("Could read only a part of", done.partly_read, MOST_LISTED)
-    if max(len(done.skipped), len(done.partly_read)) > MOST_LISTED:
+    is_long = any(
+        own.count("\n") >= LINES_LISTED for own in (*done.skipped.values(), *done.partly_read.values())
+    )
+    if is_long or max(len(done.skipped), len(done.partly_read)) > MOST_LISTED:
         say("`polyvec status` lists them all.")
 
 
@@ -150,6 +157,9 @@ def status(found: "Status") -> None:
     say(f"Store    {found.path} ({found.bytes / 1e6:,.1f} MB, format {found.format})")
     for root in found.roots:
         say(f"Root     {root}{'' if os.path.exists(root) else ' (missing)'}")
+    for name, value in (("Excluded", " ".join(found.exclude)), ("Language", found.language)):
+        if value:
+            say(f"{name} {value}")
     say(f"Files    {kinds or 'none'}")
     for space in found.spaces:
         search = ", approximate index" * space["approximate"]

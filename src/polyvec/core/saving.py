@@ -5,10 +5,12 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from polyvec.core.errors import PolyvecError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def sync(path: Path) -> None:
@@ -48,9 +50,11 @@ def as_lines(texts: Iterable[str]) -> str:
 
 
 def write_npy(
-    path: Path, shape: tuple[int, int], parts: Iterable[np.ndarray], kind: type = np.float32
+    path: Path, shape: tuple[int, int], parts: Iterable["np.ndarray"], kind: type | str = "float32"
 ) -> None:
     """Write a matrix from its rows, or runs of rows, without holding it in memory."""
+    import numpy as np
+
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.lib.format.write_array_header_1_0(
             file, {"descr": np.dtype(kind).str, "fortran_order": False, "shape": shape}

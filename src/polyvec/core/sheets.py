@@ -57,10 +57,15 @@ def write_table(
         arrow_csv.write_csv(table, file, arrow_csv.WriteOptions(quoting_header="none"))
 
 
-def write_sheet(path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """A table of any JSON values. A spreadsheet runs none of its text, and a workbook keeps 007 as it is."""
+def check_sheet(path: Path) -> str:
     if (form := path.suffix.lower()) not in SHEETS:
         raise UsageError(f"The output must end in one of {', '.join(SHEETS)}.")
+    return form
+
+
+def write_sheet(path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """A table of any JSON values. A spreadsheet runs none of its text, and a workbook keeps 007 as it is."""
+    form = check_sheet(path)
     cells = [
         [json.dumps(own, ensure_ascii=False) if isinstance(own, list | dict) else own for own in row]
         for row in rows

@@ -14,6 +14,7 @@ from polyvec.audio.heard import Heard, Phrase
 from polyvec.audio.spectra import mel_bank, spectrogram
 from polyvec.audio.speech import CLEAR, Speech
 from polyvec.core.arrays import SAMPLE_RATE, Matrix, Wave
+from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
 from polyvec.encoders.base import check_finite
 from polyvec.encoders.sound import SoundEncoder
@@ -102,7 +103,10 @@ class WhisperEncoder(SoundEncoder):
 
         return self.runtime.map(describe, waves)
 
-    def listen(self, waves: Sequence[Wave]) -> list[Heard]:
+    def listen(self, waves: Sequence[Wave], language: str | None = None) -> list[Heard]:
+        """`language` is a code such as de. Without it, each wave's own is detected."""
+        if language and language not in (self._vocabulary.codes or ["en"]):
+            raise UsageError(f"{self.model} cannot write the language {language!r}.")
         encoder, detector, hiss = self._encoder, self._detector, self._hiss
 
         def analyse(wave: Wave) -> tuple[Heard, Speech, Tensor | None]:
@@ -121,18 +125,20 @@ class WhisperEncoder(SoundEncoder):
         everything = [heard for heard, _, _ in jobs]
         # Whisper often stops at the last full sentence, and expects to be asked again for the rest.
         for _ in range(MOST_PASSES):
-            readings = iter(self._read([states for _, _, states in jobs if states is not None]))
+            readings = iter(self._read([states for _, _, states in jobs if states is not None], language))
             unfinished = []
             for heard, speech, states in jobs:
                 if states is not None:
-                    phrases, reached = self._phrases(next(readings), speech)
+                    phrases, reached = self._phrases(reading := next(readings), speech)
+                    if phrases and not heard.phrases:
+                        heard.language, heard.sounds_like = reading.language, reading.sounds_like
                     heard.phrases += phrases
                     if reached and speech.voiced(reached, speech.seconds) >= LEFT_OVER:
                         unfinished.append((heard, speech.after(reached)))
             jobs = self.runtime.map(resume, unfinished)
         return everything
 
-    def _read(self, states: list[Tensor]) -> list[Reading]:
+    def _read(self, states: list[Tensor], language: str | None) -> list[Reading]:
         if not states:
             return []
         decoder, vocabulary = self._decoder, self._vocabulary
@@ -142,7 +148,9 @@ class WhisperEncoder(SoundEncoder):
             else len(states)
         )
         groups = list(batches(states, lambda _: 1, size))
-        readings = self.runtime.map(lambda group: decode(decoder, vocabulary, torch.stack(group)), groups)
+        readings = self.runtime.map(
+            lambda group: decode(decoder, vocabulary, torch.stack(group), language), groups
+        )
         return [reading for group in readings for reading in group]
 
     def _phrases(self, reading: Reading, speech: Speech) -> tuple[list[Phrase], float]:
@@ -162,11 +170,13 @@ class WhisperEncoder(SoundEncoder):
                 phrases.append(Phrase(*speech.original_span(segment.start, reached), text))
         return phrases, reached
 
-    def transcribe(self, path: str | Path) -> list[Phrase]:
-        """What is said in a sound or video file, in the language spoken."""
+    def transcribe(self, path: str | Path, language: str | None = None) -> list[Phrase]:
+        """What is said in a sound or video file, in the language spoken unless one is given."""
         phrases = []
         for items in batches(read_file(Path(path).expanduser(), {"sound"}), lambda _: 1, 2 * MOST_AT_ONCE):
-            for item, heard in zip(items, self.listen([item.content for item in items]), strict=True):
+            for item, heard in zip(
+                items, self.listen([item.content for item in items], language), strict=True
+            ):
                 at = item.start_seconds or 0.0
                 phrases += [Phrase(start + at, end + at, text) for start, end, text in heard.phrases]
         return phrases

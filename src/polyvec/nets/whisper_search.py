@@ -10,6 +10,7 @@ from polyvec.core.arrays import Vector
 from polyvec.nets.whisper import STATES_PER_SECOND, WhisperDecoder
 
 MOST_TOKENS = 440
+SURE = 0.9  # a language's probability
 LOOP_TOKENS, LOOP_REPEATS = 30, 5  # a tail this long, of this many repeats, is the decoder going in circles
 
 
@@ -23,7 +24,8 @@ class Vocabulary:
         self.no_speech = self.first_time - 2
         self.banned = [token for token in generation.get("suppress_tokens") or [] if token != self.end]
         # An English-only model takes neither a language nor a task.
-        self.languages = list(generation["lang_to_id"].values()) if generation.get("is_multilingual") else []
+        named = generation["lang_to_id"] if generation.get("is_multilingual") else {}
+        self.languages, self.codes = list(named.values()), [own.strip("<|>") for own in named]
         self.task = [generation["task_to_id"]["transcribe"]] if self.languages else []
 
 
@@ -43,6 +45,8 @@ class Reading:
     no_speech: float  # Whisper's own probability that nobody speaks
     segments: list[Segment] = field(default_factory=list)
     looped: bool = False
+    language: str = "en"
+    sounds_like: str | None = None  # another language, if Whisper is sure of one
 
     def extend(self, logits: Vector) -> int | None:
         """Choose the next token of `start words end start words end ...`; None ends the window."""
@@ -90,16 +94,21 @@ class Reading:
         return self.looped
 
 
-def decode(decoder: WhisperDecoder, vocabulary: Vocabulary, states: torch.Tensor) -> list[Reading]:
-    """Transcribe each window of `states` (batch, 1500, dim) in the language spoken in it."""
+def decode(
+    decoder: WhisperDecoder, vocabulary: Vocabulary, states: torch.Tensor, language: str | None = None
+) -> list[Reading]:
+    """Transcribe each window of `states` (batch, 1500, dim) in `language`, or else that spoken in it."""
     steps = min(MOST_TOKENS, len(decoder.positions))
     memories = decoder.remember(states, steps)
     logits = decoder([vocabulary.start] * len(states), 0, memories)
     readings = [Reading(vocabulary, odds) for odds in logits.softmax(1)[:, vocabulary.no_speech].tolist()]
     place = 1
     if vocabulary.languages:
-        spoken = [vocabulary.languages[best] for best in logits[:, vocabulary.languages].argmax(1)]
-        decoder(spoken, 1, memories)
+        for reading, odds in zip(readings, logits[:, vocabulary.languages].softmax(1), strict=True):
+            likeliest = vocabulary.codes[odds.argmax()]
+            reading.language = language or likeliest
+            reading.sounds_like = likeliest if likeliest != reading.language and odds.max() > SURE else None
+        decoder([vocabulary.languages[vocabulary.codes.index(own.language)] for own in readings], 1, memories)
         logits, place = decoder(vocabulary.task * len(states), 2, memories), 3
 
     active = readings

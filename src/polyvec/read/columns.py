@@ -43,6 +43,17 @@ class Columns(Settings):
 
 
 @dataclass(eq=False)
+class DatedColumns(Columns):
+    date_column: str | None = setting(None, "A table's column of dates; by default, one that is named so.")
+    date_order: Literal["day-first", "month-first"] | None = setting(
+        None, "How to read dates such as 03/02/2026, if the column itself does not show it."
+    )
+
+    def names(self) -> list[str]:
+        return [*super().names(), *filter(None, [self.date_column])]
+
+
+@dataclass(eq=False)
 class InputColumns(Columns):
     file_column: str | None = setting(None, "The column that names files, relative to the table.")
 
@@ -103,17 +114,14 @@ class ValidationFile(Settings):
 
 
 @dataclass(eq=False)
-class TopicColumns(DocumentColumns):
+class TopicColumns(DatedColumns, DocumentColumns):
     date_column: str | None = setting(None, "A column of dates or years, to chart topics over time.")
-    date_order: Literal["day-first", "month-first"] | None = setting(
-        None, "How to read dates such as 03/02/2026, if the column itself does not show it."
-    )
     group_by: str | None = setting(
         None, "A column to chart topics by; for a folder, the word folder groups by sub-folder."
     )
 
     def names(self) -> list[str]:
-        return [*super().names(), *filter(None, (self.date_column, self.group_by))]
+        return [*super().names(), *filter(None, [self.group_by])]
 
 
 @dataclass(eq=False)

@@ -14,12 +14,22 @@ UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
 MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "-", "?", "unknown"}
 
 
-def read_dates(cells: Sequence[str], order: str | None = None) -> list[str]:
-    """ISO days, or months or years where no more was written; an empty string for a missing date."""
+def read_dates(cells: Sequence[str], order: str | None = None, faults: list[str] | None = None) -> list[str]:
+    """ISO days, or months or years where no more was written; an empty string for a missing date.
+
+    Given `faults`, a cell that is no date counts as missing, and is told of there.
+    """
     distinct = dict.fromkeys(cells)
     numeric = [found for cell in distinct if (found := DAY_AND_MONTH.search(cell))]
     day_first = order == "day-first" if order else is_day_first(numeric)
-    dates = {cell: as_iso(cell, day_first) for cell in distinct}
+    dates = dict.fromkeys(distinct, "")
+    for cell in distinct:
+        try:
+            dates[cell] = as_iso(cell, day_first)
+        except PolyvecError as error:
+            if faults is None:
+                raise
+            faults.append(str(error))
     return [dates[cell] for cell in cells]
 
 

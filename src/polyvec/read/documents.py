@@ -1,16 +1,13 @@
-"""The text of plain files, web pages, PDFs and Word documents."""
+"""The text of plain files, web pages and Word documents."""
 
 import re
-import threading
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
-from polyvec.core.errors import UnreadableFile
 from polyvec.read.item import Item
-from polyvec.read.text import check_size, read_text, sections, well_formed
+from polyvec.read.text import check_size, read_text, sections
 
 UNSEEN_TAGS = ["script", "style", "template", "svg"]
 BLOCK_TAGS = (
@@ -20,12 +17,12 @@ BLOCK_TAGS = (
 # In XHTML these close themselves. An HTML parser would take the rest of the page for their content.
 SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b[^<>]*/>", re.IGNORECASE)
 BLOCK_END = "\u2029"  # the paragraph separator
+QUOTE_TAGS = "blockquote[type=cite],.gmail_quote,.yahoo_quoted"
+QUOTE_START, QUOTE_END = "\ufdd0", "\ufdd1"  # which no text holds
 
 WORD_PARTS = re.compile(r"word/(document|footnotes|endnotes|comments|header|footer)\d*\.xml")
-WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": "\n\n"}
+WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": "\n\n", "v": "\n", "text": "\n"}
 WORD_UNSEEN = {"Fallback", "moveFrom", "pPr"}  # a second copy of a text box, moved text, tab stops
-
-_pdfium_lock = threading.RLock()  # PDFium must never run on two threads at once
 
 
 def text_items(text: str, page: int | None = None) -> Iterator[Item]:
@@ -39,59 +36,48 @@ def read_plain(path: Path) -> Iterator[Item]:
 
 
 def read_html(path: Path) -> Iterator[Item]:
+    return text_items(html_text(read_text(path)))
+
+
+def html_text(source: str, marks_quotes: bool = False) -> str:
+    """With `marks_quotes`, a reply's quoted blocks get a ">", as in plain mail."""
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(SELF_CLOSED.sub("", read_text(path)))
+    page = LexborHTMLParser(SELF_CLOSED.sub("", source))
     page.strip_tags(UNSEEN_TAGS)
+    for block in page.css(QUOTE_TAGS) if marks_quotes else ():
+        block.insert_before(BLOCK_END + QUOTE_START)
+        block.insert_after(QUOTE_END)
     for block in page.css(BLOCK_TAGS):
         block.insert_before(BLOCK_END)
         block.insert_after(BLOCK_END)
-    blocks = page.root.text().split(BLOCK_END) if page.root else []
-    return text_items("\n\n".join(" ".join(block.split()) for block in blocks if block.strip()))
+    lines, depth = [], 0
+    for text in page.root.text().split(BLOCK_END) if page.root else ():
+        depth += text.count(QUOTE_START) - text.count(QUOTE_END)
+        if words := " ".join(text.replace(QUOTE_START, "").replace(QUOTE_END, "").split()):
+            lines.append("> " * (depth > 0) + words)
+    return "\n\n".join(lines)
+
+
+def local_name(element: ElementTree.Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def office_words(element: ElementTree.Element) -> Iterator[str]:
+    """Of a part of a Word or PowerPoint file."""
+    if (tag := local_name(element)) not in WORD_UNSEEN:
+        for child in element:
+            yield from office_words(child)
+        yield (element.text or "") * (tag in ("t", "v", "text")) + WORD_MARKS.get(tag, "")
 
 
 def read_docx(path: Path) -> Iterator[Item]:
     """The body with its tables, text boxes and tracked insertions; then notes, comments and margins."""
-
-    def words(element: ElementTree.Element) -> Iterator[str]:
-        tag = element.tag.rpartition("}")[2]
-        if tag not in WORD_UNSEEN:
-            for child in element:
-                yield from words(child)
-            yield (element.text or "") if tag == "t" else WORD_MARKS.get(tag, "")
-
-    with zipfile.ZipFile(path) as archive:
+    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
         parts = [part for part in archive.infolist() if WORD_PARTS.fullmatch(part.filename)]
         parts.sort(key=lambda part: ("document" not in part.filename, part.filename))
         check_size(path, sum(part.file_size for part in parts))
-        text = "".join(word for part in parts for word in words(ElementTree.fromstring(archive.read(part))))
+        text = "".join(
+            word for part in parts for word in office_words(ElementTree.fromstring(archive.read(part)))
+        )
     return text_items(text.strip())
-
-
-def read_pdf(path: Path) -> Iterator[Item]:
-    import pypdfium2 as pdfium
-
-    pages, scanned = [], []
-    with _pdfium_lock, path.open("rb") as file:
-        try:
-            document = pdfium.PdfDocument(file)
-        except pdfium.PdfiumError as error:
-            if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-                raise UnreadableFile(path, "it needs a password") from error
-            raise
-        with closing(document):
-            for number, page in enumerate(document, 1):
-                with closing(page):
-                    # U+FFFE stands where a word was hyphenated at the end of a line.
-                    text = page.get_textpage().get_text_range().replace("\ufffe", "").replace("\r\n", "\n")
-                    if text.strip():
-                        pages.append((number, well_formed(text)))
-                    elif any(page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])):
-                        scanned.append(number)
-    for number, text in pages:
-        yield from text_items(text, number)
-    if scanned and not pages:
-        raise UnreadableFile(path, "it has no text, only pictures (a scan)")
-    if scanned:
-        listed = ", ".join(map(str, scanned[:20])) + (", ..." if len(scanned) > 20 else "")
-        raise UnreadableFile(path, f"no text, only pictures, on page{'s' * (len(scanned) > 1)} {listed}")

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from polyvec.core.errors import UnreadableFile, UsageError
-from polyvec.read import documents
 from polyvec.read.columns import Columns
-from polyvec.read.formats import TABLES, format_of, kind_of
+from polyvec.read.formats import CONTAINERS, TABLES, format_of, kind_of
 from polyvec.read.item import Item, Kind, Modality
 from polyvec.read.rows import read_rows
 from polyvec.read.walk import os_cause
@@ -19,10 +19,31 @@ MODALITIES: dict[Kind, tuple[Modality, ...]] = {
     "audio": ("sound",),
     "video": ("picture", "sound"),
 }
+HINTS = {
+    "pst ost": "convert them to mbox with readpst (pst-utils)",
+    "msg": "convert them to .eml with msgconvert (libemail-outlook-message-perl)",
+    "emlx olm nsf": "export the mailbox as mbox from the mail program",
+    "doc ppt rtf wpd pages key numbers": "convert them with soffice --convert-to pdf (LibreOffice)",
+    "mobi azw azw3": "convert them to .epub with ebook-convert (Calibre)",
+    "rar 7z iso dmg cab": "unpack them with 7z x",
+    "djvu": "convert them with ddjvu -format=pdf (DjVuLibre)",
+    "p7m pgp gpg": "decrypt them first",
+    "dat": "if it is winmail.dat, unpack it with tnef",
+}
+TEXT_READERS = {
+    "pdf": "pdf",
+    "pptx": "packages",
+    "odt": "packages",
+    "epub": "packages",
+    "subtitles": "subtitles",
+}
 
 
 def unsupported(path: Path) -> str:
-    return f"{path.suffix.lower()} files are not supported" if path.suffix else "its name has no extension"
+    if not (suffix := path.suffix.lower()):
+        return "its name has no extension"
+    hint = next((f"; {own}" for suffixes, own in HINTS.items() if suffix[1:] in suffixes.split()), "")
+    return f"{suffix} files are not supported{hint}"
 
 
 def modalities_in(path: Path, wanted: Collection[Modality]) -> list[Modality]:
@@ -72,7 +93,11 @@ def reader_for(
     if form in TABLES:
         return partial(read_rows, columns=columns)
     if modality == "text":
-        return getattr(documents, f"read_{form}")
+        if form in CONTAINERS:
+            return read_inside
+        return getattr(
+            import_module(f"polyvec.read.{TEXT_READERS.get(form or '', 'documents')}"), f"read_{form}"
+        )
     if form == "image":
         from polyvec.read.pictures import read_animation, read_pictures
 
@@ -82,6 +107,15 @@ def reader_for(
     if modality == "picture" and moving:
         return partial(read_motion, side=side)
     return read_frames if modality == "picture" else read_sound
+
+
+def read_inside(path: Path) -> Iterator[Item]:
+    """The text of mail or an archive, for those who take a file as one input."""
+    from polyvec.read.contents import Contents
+
+    yield from (contents := Contents(path, only_text=True))
+    for member, error in contents.problems.items():
+        raise UnreadableFile(path, ": ".join(filter(None, (member, error.cause))))
 
 
 @contextmanager

@@ -1,17 +1,27 @@
-"""Which files can be read, by extension."""
+"""Which files can be read, by extension; mail, which often has none, also by how it begins."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from polyvec.read.item import Kind
+from polyvec.read.member import Member
 
 _EXTENSIONS = {
-    "plain": "txt text md markdown rst adoc org tex bib log json yaml yml toml xml "
+    "plain": "txt text md markdown rst adoc org tex bib log json yaml yml toml xml ics vcf "
     "py js ts java c h cpp hpp cs go rs rb php swift kt r sql sh css",
     "html": "html htm xhtml",
     "pdf": "pdf",
-    "docx": "docx",
+    "docx": "docx docm",
+    "pptx": "pptx pptm ppsx",
+    "odt": "odt odp",
+    "epub": "epub",
+    "subtitles": "srt vtt ass ssa",
+    "eml": "eml",
+    "mbox": "mbox mbx",
+    "zip": "zip",
+    "tar": "tar tgz tbz2 txz",
     "delimited": "csv tsv tab",
     "jsonl": "jsonl ndjson",
     "parquet": "parquet",
@@ -22,7 +32,13 @@ _EXTENSIONS = {
 }
 FORMATS = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 TABLES = {"delimited", "jsonl", "parquet", "workbook"}
-_MAY_BE_GZIPPED = {"plain", "html", "delimited", "jsonl"}
+CONTAINERS = {"eml", "mbox", "zip", "tar"}
+MBOX_START = re.compile(rb"From (.{0,320}\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [\w ]+ \d\d?:\d\d|- |\r?\n)")
+_HEADERS = re.compile(rb"([!-9;-~]+:.*\n([ \t].*\n)*){3}")
+_MAIL_HEADER = re.compile(rb"(?im)^(message-id|received|return-path|mime-version|from):")
+# A Maildir's files, and those with no ending or a number for one, as mail programs keep theirs.
+_MAY_BE_MAIL = re.compile(r"(^|[/\\])((cur|new)[/\\][^/\\]+|[^./\\]+(\.\d*)?)$")
+_MAY_BE_GZIPPED = {"plain", "html", "delimited", "jsonl", "mbox", "tar"}
 _KINDS: dict[str, Kind] = {"image": "image", "audio": "audio", "video": "video"}
 
 
@@ -30,18 +46,37 @@ def format_of(path: Path | str) -> str | None:
     name = str(path).lower()
     if name.endswith(".ts") and is_broadcast(path):
         return "video"
+    if name.endswith((".tar.bz2", ".tar.xz")):
+        return "tar"
     inner = name.removesuffix(".gz")
     found = FORMATS.get(inner.rpartition(".")[2])
+    if (not found or name.rpartition(os.sep)[2][:9].isdecimal()) and _MAY_BE_MAIL.search(name):
+        return mail_format(path) or found
     return found if inner == name or found in _MAY_BE_GZIPPED else None
 
 
 def is_broadcast(path: Path | str) -> bool:
     """.ts is TypeScript, or else MPEG's transport stream, whose packets of 188 bytes each begin with a G."""
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                return file.read(4 * 188)[::188] == b"GGGG"
-    return False
+    return first_bytes(path, 4 * 188)[::188] == b"GGGG"
+
+
+def mail_format(path: Path | str) -> str | None:
+    start = first_bytes(path, 4096)
+    return (
+        "mbox"
+        if MBOX_START.match(start)
+        else "eml"
+        if _HEADERS.match(start) and _MAIL_HEADER.search(start)
+        else None
+    )
+
+
+def first_bytes(path: Path | str, size: int) -> bytes:
+    with suppress(OSError, ValueError):
+        if isinstance(path, Member) or os.path.isfile(path):
+            with (Path(path) if isinstance(path, str) else path).open("rb") as file:
+                return file.read(size)
+    return b""
 
 
 def kind_of(path: Path | str) -> Kind | None:

@@ -47,9 +47,12 @@ def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
         elif several and picture.format in ANIMATED:
             yield from distinct((at, as_shown(frame)) for at, _, frame in each_second(timed_frames(picture)))
         else:
+            size = picture.size
             if side and picture.format in ("JPEG", "MPO"):
                 picture.draft(None, (side * DRAFT_MARGIN, side * DRAFT_MARGIN))
-            yield Item("picture", as_shown(picture))
+            in_full = (lambda: next(read_pictures(path)).content) if picture.size != size else None
+            is_fax = (picture.format, picture.mode) == ("TIFF", "1")
+            yield Item("picture", as_shown(picture), is_scan=is_fax, in_full=in_full)
 
 
 def read_animation(path: Path) -> Iterator[Item]:

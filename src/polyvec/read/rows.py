@@ -5,13 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.errors import UnreadableFile, UsageError
-from polyvec.read.columns import Columns
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.read.columns import Columns, DatedColumns
+from polyvec.read.dates import read_dates
 from polyvec.read.grid import Table, is_blank
 from polyvec.read.item import Item
 from polyvec.read.tables import read_tables
 
 ID_NAME = re.compile(r"(?i:.*[_ -]id)|.*[a-z]I[dD]")  # doc_id, Ticket ID, userId
+DATE_NAME = re.compile(
+    r"(?i)(?<![a-z])(date|datum|fecha|created|timestamp|datetime|published|sent|year)(?![a-z])|(?-i:[a-z]Date$)"
+)
+DATE_LIKE = re.compile(r"^.{0,30}(\d{4}|\d[-/.]\d+[-/.]\d).{0,30}$")
 NOT_WORDS = {"true", "false", "yes", "no", "na", "n/a", "nan", "null", "none"}
 NOT_TEXT_COLUMNS = {"label", "file", "split"}
 PROSE_WORDS = 2.5  # the mean number of words in a cell, above which a column is prose and not a category
@@ -90,6 +95,35 @@ def row_text(row: Sequence[Any], places: list[int]) -> str:
     return "\n".join(filter(None, (as_text(row[place]) for place in places)))
 
 
+def dates_of(table: Table, columns: DatedColumns, problems: list[str]) -> list[str]:
+    """Nothing, if no column holds dates. Those that cannot be told add to `problems`."""
+    named = [
+        place for own in [columns.date_column] if own and (place := find(table.columns, own)) is not None
+    ]
+    if columns.date_column and not named:
+        problems.append(f"its rows have no dates, since it has no column {columns.date_column!r}")
+        return []
+    usual = sorted(
+        (at for at, name in enumerate(table.columns) if DATE_NAME.search(name)),
+        key=lambda at: table.columns[at].lower() != "date",
+    )
+    for place in named or usual:
+        cells = [as_text(row[place]) for row in table.rows()]
+        if named or 2 * sum(bool(DATE_LIKE.search(own)) for own in cells[:1000]) > sum(
+            map(bool, cells[:1000])
+        ):
+            faults: list[str] = []
+            try:
+                dates = read_dates(cells, columns.date_order, faults)
+            except PolyvecError as error:
+                dates, faults = [], [str(error)]
+            problems += [
+                f"some dates of {table.columns[place]!r} are unread. {own.rstrip('.')}" for own in faults[:1]
+            ]
+            return dates
+    return []
+
+
 def read_rows(path: Path, columns: Columns) -> Iterator[Item]:
     """One item for each row, from every sheet that has text."""
     tables = chosen_tables(path, columns)
@@ -102,13 +136,17 @@ def read_rows(path: Path, columns: Columns) -> Iterator[Item]:
             problems.append(f"sheet {table.sheet!r}: {error}" if len(tables) > 1 else str(error))
             continue
         kept = [place for place in range(len(table.columns)) if place not in (id_place, *only_text)]
+        dates = iter(dates_of(table, columns, problems) if isinstance(columns, DatedColumns) else ())
         for row in table.rows() if text_places else ():
+            date = next(dates, None) or None
             number += 1
             # A row without text can still be found by its other cells.
             if text := row_text(row, text_places) or row_text(row, kept):
                 fields = {table.columns[place]: row[place] for place in kept if not is_blank(row[place])}
                 fields |= {"sheet": table.sheet} if len(tables) > 1 and "sheet" not in fields else {}
                 name = as_text(row[id_place]) if id_place is not None else ""
-                yield Item("text", text, name or str(number), number, start_char=0, fields=fields or None)
+                yield Item(
+                    "text", text, name or str(number), number, start_char=0, fields=fields or None, date=date
+                )
     if problems:
         raise UnreadableFile(path, "; ".join(problems))

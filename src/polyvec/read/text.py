@@ -3,6 +3,7 @@
 import codecs
 import gzip
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,10 @@ BLOCK = 2**21  # bytes
 SECTION = 50_000  # characters
 
 
-def open_bytes(path: Path) -> Any:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+@contextmanager
+def open_bytes(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
 
 
 def encoding_of(path: Path, data: bytes) -> str:

@@ -4,6 +4,7 @@ import math
 import os
 import stat
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from polyvec.core.model_folder import MARK as MODEL_MARK
@@ -22,7 +23,9 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$"))  # "~$" marks Microsoft Office's lock files
 
 
-def walk(root: str, most: float = math.inf) -> Listing:
+def walk(
+    root: str, most: float = math.inf, is_excluded: Callable[[str], bool] = lambda path: False
+) -> Listing:
     """List up to `most` regular files at or under `root`, passing over hidden names, stores and our models.
 
     Links are followed. A folder reached in several ways is listed once, by its real name if it has one here.
@@ -45,7 +48,9 @@ def walk(root: str, most: float = math.inf) -> Listing:
                 if parent_drive not in (-1, status.st_dev):
                     listing.mounts.append(path)
                 for entry in entries:
-                    if not is_hidden(entry.name):
+                    # A Maildir's folders, such as .Sent, only look hidden.
+                    is_shown = not is_hidden(entry.name) or os.path.isdir(os.path.join(entry.path, "cur"))
+                    if is_shown and not is_excluded(entry.path):
                         (waiting.append if entry.is_symlink() else waiting.appendleft)(
                             (entry.path, status.st_dev)
                         )

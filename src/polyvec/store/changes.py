@@ -1,12 +1,14 @@
 """Comparing the files on disk with the store's records."""
 
+import fnmatch
 import os
-from collections.abc import Container, Mapping, Sequence
+import re
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from polyvec.core.errors import PolyvecError
-from polyvec.read.walk import is_hidden, walk
+from polyvec.read.walk import Listing, is_hidden, walk
 from polyvec.store.record import Record
 
 
@@ -17,6 +19,37 @@ class Scan:
     gone: list[str] = field(default_factory=list)  # to be removed from the store
     roots: list[str] = field(default_factory=list)  # for the manifest
     out_of_reach: set[str] = field(default_factory=set)  # roots and folders whose files are kept
+
+
+class Exclusion:
+    """Globs for a name, the end of a path or a whole one, in any letter case. A folder takes its files."""
+
+    def __init__(self, globs: Sequence[str]) -> None:
+        globs = [
+            os.path.expanduser(own).replace(os.sep, "/").removeprefix("./").removeprefix("**/").rstrip("/")
+            for own in globs
+        ]
+        self._is_empty = not globs
+        self._ends = any_of([form for own in globs if not os.path.isabs(own) for form in (own, f"*/{own}")])
+        self._wholes = any_of([own for own in globs if os.path.isabs(own)])
+
+    def covers(self, name: str) -> bool:
+        return bool(self._ends.match(name.replace(os.sep, "/")))
+
+    def under(self, root: str) -> Callable[[str], bool]:
+        """The folders above a root do not count, unless a glob spells out the whole path."""
+        above = len(os.path.dirname(root))
+        return lambda path: (
+            not self._is_empty
+            and (self.covers(path[above:]) or bool(self._wholes.match(path.replace(os.sep, "/"))))
+        )
+
+
+def any_of(globs: Sequence[str]) -> re.Pattern[str]:
+    return re.compile(
+        "|".join(fnmatch.translate(form) for own in globs for form in (own, f"{own}/*")) or "(?!)",
+        re.IGNORECASE,
+    )
 
 
 def nearest_of(path: str, places: Container[str]) -> str | None:
@@ -33,8 +66,14 @@ def is_within_reach(root: str) -> bool:
     return bool(walk(root, most=1).files)
 
 
-def scan(given: list[str], known_roots: list[str], records: Mapping[str, Record], prune: bool) -> Scan:
-    result = Scan()
+def scan(
+    given: list[str],
+    known_roots: list[str],
+    records: Mapping[str, Record],
+    prune: bool,
+    exclude: Sequence[str],
+) -> Scan:
+    result, exclusion = Scan(), Exclusion(exclude)
     roots = dict.fromkeys([*known_roots, *given])
     # A walk passes over hidden paths, even those that an earlier run was given outright.
     hidden = [
@@ -42,7 +81,8 @@ def scan(given: list[str], known_roots: list[str], records: Mapping[str, Record]
     ]
     for root in given + hidden:
         if os.path.exists(root):
-            listing = walk(root)
+            is_excluded = exclusion.under(root)
+            listing = Listing() if is_excluded(root) else walk(root, is_excluded=is_excluded)
             result.files |= listing.files
             result.closed |= listing.closed
             roots |= dict.fromkeys(listing.mounts)
@@ -55,7 +95,9 @@ def scan(given: list[str], known_roots: list[str], records: Mapping[str, Record]
     result.out_of_reach = absent | result.closed.keys()
     asked = set(given)
     for path, record in records.items():
-        if path not in result.files and nearest_of(path, asked):
+        if exclude and path not in result.files and exclusion.under(nearest_of(path, roots) or path)(path):
+            result.gone.append(path)
+        elif path not in result.files and nearest_of(path, asked):
             kept = nearest_of(path, result.out_of_reach) and record.items and not prune
             if not kept and (record.items or path not in result.closed):
                 result.gone.append(path)

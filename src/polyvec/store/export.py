@@ -10,10 +10,14 @@ from polyvec.store.manifest import Manifest
 from polyvec.store.table import ROWS_AT_ONCE, SHOWN, Snapshot, literal, matrix
 
 
-def export(snapshot: Snapshot, manifest: Manifest, output: Path, modality: str | None) -> int:
+def export(
+    snapshot: Snapshot, manifest: Manifest, output: Path, modality: str | None, only: str | None
+) -> int:
     """Write the items, in the same order in both formats, and return their number."""
     if output.suffix.lower() not in (".npy", ".parquet"):
-        raise UsageError(f"A store exports to .parquet or .npy, not {output.name}.")
+        raise UsageError(
+            f"A store exports to .parquet or .npy, and its speech to .srt or .txt; not {output.name}."
+        )
     spaces = [s for s in manifest.spaces if s.column in snapshot.sizes and modality in (None, s.modality)]
     if not spaces:
         raise PolyvecError(f"The store has no {f'{modality} ' if modality else ''}vectors to export.")
@@ -22,8 +26,8 @@ def export(snapshot: Snapshot, manifest: Manifest, output: Path, modality: str |
         s.column: f"{s.modality}_vector" if s.column in manifest.current.values() else s.column
         for s in spaces
     }
-    where = f"space IN ({', '.join(map(literal, names))})"
-    total = sum(snapshot.sizes[column] for column in names)
+    where = f"space IN ({', '.join(map(literal, names))})" + (f" AND {only}" if only else "")
+    total = snapshot.dataset.count_rows(where)
     batches = snapshot.dataset.to_batches(
         [*SHOWN, *names], where, batch_size=ROWS_AT_ONCE, scan_in_order=True
     )

@@ -1,10 +1,19 @@
 """One result of a search."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from polyvec.read.item import Kind
+from polyvec.core.sheets import write_sheet
+from polyvec.read.item import INSIDE, Kind
+from polyvec.store.table import real_path
+
+COLUMNS = (
+    *("query", "rank", "score", "path", "member", "kind", "match", "id", "page", "date", "quoted"),
+    *("start_char", "end_char", "start_seconds", "end_seconds", "text"),
+)
 
 
 @dataclass(frozen=True)
@@ -23,9 +32,38 @@ class Hit:
     end_seconds: float | None = None
     text: str | None = None
     fields: dict[str, Any] | None = None
+    member: str | None = None  # inside mail or an archive, as "message 12 > report.pdf"
+    date: str | None = None
+    quoted: bool | None = None  # true for what a reply quotes
+
+    @classmethod
+    def of(cls, query: str, rank: int, score: float, row: dict[str, Any]) -> "Hit":
+        shown = {name: own for name, own in row.items() if name not in ("row", "_rowid")}
+        shown |= {"path": Path(real_path(row["path"])), "fields": json.loads(row["fields"] or "null")}
+        return cls(query, rank, score, **shown)
+
+    @property
+    def parent(self) -> str | None:
+        """The mail or archive that a member lies in."""
+        return self.member and INSIDE.join([str(self.path), *self.member.split(INSIDE)[:-1]])
 
     def to_json(self) -> dict[str, Any]:
         """The attributes that apply, as JSON values."""
-        return {name: value for name, value in asdict(self).items() if value is not None} | {
-            "path": str(self.path)
-        }
+        told = asdict(self) | {"path": str(self.path), "parent": self.parent}
+        return {name: value for name, value in told.items() if value is not None}
+
+
+def write_hits(path: Path, hits: Sequence[Hit]) -> None:
+    """A row for each, with a column for each of their fields."""
+    records = [own.to_json() for own in hits]
+    names = [own for own in COLUMNS if own in COLUMNS[:4] or any(own in one for one in records)]
+    fields = list({name: None for own in hits for name in own.fields or ()})
+    rows = [
+        [*map(record.get, names), *(as_cell((own.fields or {}).get(name)) for name in fields)]
+        for own, record in zip(hits, records, strict=True)
+    ]
+    write_sheet(path, [*names, *(f"field {own}" if own in names else own for own in fields)], rows)
+
+
+def as_cell(value: Any) -> Any:
+    return "; ".join(map(str, value)) if isinstance(value, list) else value

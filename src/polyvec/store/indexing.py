@@ -1,5 +1,6 @@
 """One run of `index`: bringing the table in step with the files."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,22 +14,22 @@ from polyvec.core.errors import UnreadableFile
 from polyvec.core.parallel import batches, chain_reads, one_ahead
 from polyvec.core.progress import Progress, count, notice
 from polyvec.encoders.base import work
-from polyvec.read.columns import Columns
-from polyvec.read.files import read_file, unsupported
-from polyvec.read.formats import TABLES, format_of, kind_of
+from polyvec.read.columns import DatedColumns
+from polyvec.read.files import read_file
+from polyvec.read.formats import CONTAINERS, TABLES, format_of, kind_of
 from polyvec.read.item import Item
 from polyvec.store.changes import Scan, left_behind, nearest_of
-from polyvec.store.ingest import encode_items
+from polyvec.store.ingest import PLACE, encode_items
 from polyvec.store.languages import FOREIGN_SHARE, SURELY_FOREIGN, count_languages, foreign_share, foresee
+from polyvec.store.reading import Reading, Scanned
 from polyvec.store.record import READERS, Record, digest_of, stamp_of, status_now
 from polyvec.store.spaces import Spaces
+from polyvec.store.survey import in_order
 from polyvec.store.table import Row, Table
 from polyvec.store.writer import Writer
 
-# An item to encode, a row that is already encoded, or None for the end of the file.
-Piece: TypeAlias = tuple[Record, Item | Row | None]
-
-KIND_ORDER = [None, "text", "image", "audio", "video"]  # quickest first, so that search works early
+# An item to encode, a row that is already encoded, a page being read, or None for the end of the file.
+Piece: TypeAlias = tuple[Record, Item | Row | Scanned | None]
 
 
 @dataclass
@@ -52,6 +53,8 @@ class Indexing:
         self._scan, self._progress = scan, progress
         self._outcomes: dict[str, str] = {}
         self._done = self._total = self._removed = 0
+        self._threads = spaces.encoders.compute.threads or usable_cores()
+        self._reading = Reading(spaces, self._threads)
 
     def run(self, columns: dict[str, Any] | None) -> Summary:
         """`columns` is how to read tables; with None, each is read as it was before."""
@@ -91,7 +94,7 @@ class Indexing:
 
     def _blank(self, path: str, status: os.stat_result, columns: dict[str, Any] | None = None) -> Record:
         record, old = Record(path, stamp_of(status), inode=status.st_ino), self._records.get(path)
-        if format_of(path) in TABLES:
+        if format_of(path) in TABLES | CONTAINERS:
             record.columns = before = old.columns if old and old.items else None
             # Options meant for one table of a folder must not cost another its rows.
             if columns and columns != before and (not (old and old.items) or can_read(path, columns)):
@@ -100,7 +103,9 @@ class Indexing:
 
     def _differs(self, new: Record) -> bool:
         old = self._records.get(new.path)
-        return old is None or (old.stamp, old.columns, old.readers) != (new.stamp, new.columns, READERS)
+        if old is None or (old.stamp, old.columns, old.readers) != (new.stamp, new.columns, READERS):
+            return True
+        return self._reading.is_outdated(old)
 
     def _closed(self) -> Iterator[Record]:
         for path, cause in self._scan.closed.items():
@@ -137,9 +142,8 @@ class Indexing:
             copies, fresh, twins = self._sort_out(todo)
             self._write(self._copy(copies), "reused")
             self._remove(gone, [record for record, _ in copies])
-            fresh.sort(key=lambda record: KIND_ORDER.index(kind_of(record.path)))
-            threads = self._spaces.encoders.compute.threads or usable_cores()
-            self._write(chain_reads(fresh, self._read, in_pool=is_picture, threads=threads), "encoded")
+            fresh = in_order(fresh, self._threads, self._reading.tesseract)
+            self._write(chain_reads(fresh, self._read, in_pool=is_picture, threads=self._threads), "encoded")
             todo, gone = twins, []
 
     def _remove(self, gone: list[str], copies: list[Record]) -> None:
@@ -155,6 +159,7 @@ class Indexing:
             record.content: record
             for record in self._records.values()
             if record.digest
+            and not self._reading.is_outdated(record)
             and self._retired(record) <= (set() if kind_of(record.path) == "text" else {"text"})
         }
         sizes = Counter(record.size for record in (*known.values(), *todo))
@@ -163,7 +168,7 @@ class Indexing:
         for record in todo:
             if kind_of(record.path) and sizes[record.size] > 1:  # a file of its own size cannot be a copy
                 record.digest = record.digest or digest_of(record.path)
-                if format_of(record.path) in TABLES:  # a moved table is read as it was
+                if format_of(record.path) in TABLES | CONTAINERS:  # a moved table is read as it was
                     record.columns = record.columns or columns_of.get(record.digest)
             if record.digest and record.content in known:
                 copies.append((record, known[record.content]))
@@ -177,43 +182,43 @@ class Indexing:
     def _copy(self, copies: list[tuple[Record, Record]]) -> Iterator[Piece]:
         rows = self._table.latest().rows_of([source.path for _, source in copies])
         for record, source in copies:
-            record = replace(record, problem=source.problem, english=source.english, foreign=source.foreign)
+            record = replace(
+                record,
+                problem=source.problem,
+                english=source.english,
+                foreign=source.foreign,
+                options=source.options,
+            )
             for row in islice(rows, source.items):
                 if row["space"] in self._spaces.manifest.current.values():
                     yield record, row
-                else:  # speech needs a new text vector, but not a new transcript
-                    times = {name: row[name] for name in ("start_seconds", "end_seconds")}
-                    yield record, Item("text", row["text"], **times)
+                else:  # speech and scans need a new text vector, but need not be read again
+                    place = {name: row[name] for name in (*PLACE, "start_char")}
+                    yield (
+                        record,
+                        Item("text", row["text"], fields=json.loads(row["fields"] or "null"), **place),
+                    )
             yield record, None
 
     def _read(self, record: Record) -> Iterator[Piece]:
-        path, kind = Path(record.path), kind_of(record.path)
-        try:
-            if kind is None:
-                raise UnreadableFile(path, unsupported(path))
-            record.digest = record.digest or digest_of(record.path)
-            seer = self._spaces.current("picture")[1] if kind in ("image", "video") else None
-            view = {"side": seer.picture_side, "moving": seer.moving} if seer else {}
-            for item in read_file(path, columns=Columns(**record.columns or {}), **view):
-                if item.modality == "picture":
-                    item.content = self._spaces.current("picture")[1].prepare_picture(item.content)
-                yield record, item
-        except UnreadableFile as error:
-            record.problem = error.cause
-            if error.passing:
-                record.stamp = record.digest = None
-        if (status := status_now(record.path)) is None or record.stamp != stamp_of(
-            status
-        ):  # it changed while we read it
-            record.stamp = record.digest = None
+        yield from ((record, own) for own in self._reading.pieces(record))
         yield record, None
+
+    def _with_words(self, batch: list[Piece]) -> Iterator[tuple[Record, Item | Row | None]]:
+        for record, part in batch:
+            if isinstance(part, Scanned):
+                yield from ((record, own) for own in self._reading.words_of(record, part))
+            else:
+                yield record, part
 
     def _write(self, pieces: Iterable[Piece], outcome: str | None = None) -> None:
         writer = Writer(self._table, set(self._records))
-        for batch in one_ahead(batches(pieces, lambda piece: work(piece[1]), 1)):
-            encoded = iter(
-                encode_items([part for _, part in batch if isinstance(part, Item)], self._spaces.current)
-            )
+        for waiting in one_ahead(
+            batches(pieces, lambda piece: 1 / 16 if isinstance(piece[1], Scanned) else work(piece[1]), 1)
+        ):
+            batch = list(self._with_words(waiting))
+            items = [part for _, part in batch if isinstance(part, Item)]
+            encoded = iter(encode_items(items, self._spaces.current, self._spaces.manifest.language))
             self._spaces.add_columns()
             for _, own in groupby(batch, key=lambda piece: piece[0].path):
                 records, parts = zip(*own, strict=True)
@@ -226,10 +231,17 @@ class Indexing:
                 ]
                 for row in rows:
                     writer.add(record, row)
+                    if "problem" in row:
+                        self._reading.complain(record, row["problem"], row["member"])
                 if outcome == "encoded":
                     count_languages(record, (row["text"] for row in rows if row.get("text")))
                 if parts[-1] is None:
-                    record.problem = record.problem or (None if record.items else "it is silent")
+                    empty = "it has no text" if kind_of(record.path) == "text" else "it is silent"
+                    record.problem = (
+                        record.problem
+                        or self._reading.problem_of(record)
+                        or (None if record.items else empty)
+                    )
                     writer.finish(record)
                     self._records[record.path] = record
                     if outcome:
@@ -246,7 +258,7 @@ def is_picture(record: Record) -> bool:
 
 def can_read(path: str, columns: dict[str, Any]) -> bool:
     try:
-        next(read_file(Path(path), columns=Columns(**columns)))
+        next(read_file(Path(path), columns=DatedColumns(**columns)))
     except UnreadableFile as error:
         notice(f"Reading {path} as before: {error.cause}.")
         return False

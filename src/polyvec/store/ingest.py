@@ -8,19 +8,27 @@ from typing import Any
 
 import numpy as np
 
+from polyvec.audio.heard import Heard
 from polyvec.core.arrays import unit
 from polyvec.read.item import Item, Modality
 from polyvec.read.rows import as_text
+from polyvec.store.filters import tags_of
 from polyvec.store.table import Row
+from polyvec.text.language import language_name
 
-PLACE = ("id", "row", "page", "start_seconds", "end_seconds")
+PLACE = ("id", "row", "page", "start_seconds", "end_seconds", "member", "kind", "date")
 SILENCE = 1e-3  # of full scale; silent stretches would all match each other
 SPEECH_CHARACTERS = 60  # a shorter phrase joins the next one, if that follows within PAUSE_SECONDS
 PAUSE_SECONDS = 2.0
 
 
-def encode_items(items: Sequence[Item], current: Callable[[Modality], tuple[str, Any]]) -> list[list[Row]]:
-    """Each item's rows. `current` gives a modality's column and encoder; pictures come prepared."""
+def encode_items(
+    items: Sequence[Item], current: Callable[[Modality], tuple[str, Any]], language: str | None = None
+) -> list[list[Row]]:
+    """Each item's rows. `current` gives a modality's column and encoder; pictures come prepared.
+
+    Speech is written in any `language` given. A row whose speech sounded otherwise has a `problem`.
+    """
     rows: list[list[Row]] = [[] for _ in items]
     texts, pictures, sounds = (
         [(rows[place], item) for place, item in enumerate(items) if item.modality == modality]
@@ -28,11 +36,18 @@ def encode_items(items: Sequence[Item], current: Callable[[Modality], tuple[str,
     )
     if sounds:
         column, encoder = current("sound")
-        for (own, item), heard in zip(
-            sounds, encoder.listen([item.content for _, item in sounds]), strict=True
-        ):
+        waves = [item.content for _, item in sounds]
+        everything = (
+            encoder.listen(waves, language) if hasattr(encoder, "transcribe") else encoder.listen(waves)
+        )
+        for (own, item), heard in zip(sounds, everything, strict=True):
             own += sound_rows(item, heard.vectors, column)
-            texts += [(own, speech) for speech in speech_items(item, heard.phrases)]
+            texts += [(own, speech) for speech in speech_items(item, heard)]
+            if own and heard.sounds_like:
+                sounded, written = map(language_name, (heard.sounds_like, heard.language or ""))
+                own[0]["problem"] = (
+                    f"speech that sounds {sounded} was written as {written}, perhaps translated"
+                )
     if pictures:
         column, encoder = current("picture")
         vectors = unit(encoder.encode_pictures([item.content for _, item in pictures]))
@@ -48,7 +63,12 @@ def encode_items(items: Sequence[Item], current: Callable[[Modality], tuple[str,
 
 
 def row_for(item: Item, match: str, column: str, vector: np.ndarray) -> Row:
-    return {name: getattr(item, name) for name in PLACE} | {"match": match, "space": column, "vector": vector}
+    row = {name: getattr(item, name) for name in PLACE} | {"match": match, "space": column, "vector": vector}
+    if fields := (item.inherited or {}) | (item.fields or {}):
+        row["fields"] = json.dumps(fields, ensure_ascii=False)
+    if fields or item.id:
+        row["tags"] = tags_of({"id": item.id} | fields if item.id else fields)
+    return row | ({"quoted": True} if item.is_quoted else {})
 
 
 def passage_rows(item: Item, start: int, end: int, column: str, vector: np.ndarray) -> Iterator[Row]:
@@ -60,9 +80,7 @@ def passage_rows(item: Item, start: int, end: int, column: str, vector: np.ndarr
     if item.start_char is not None:
         row["start_char"] = item.start_char + start + len(spaced) - len(spaced.lstrip())
         row["end_char"] = row["start_char"] + len(text)
-    if item.fields:
-        row["fields"] = json.dumps(item.fields, ensure_ascii=False)
-    if start == 0 and item.row is not None:
+    if start == 0 == item.start_char and (item.fields or item.id):
         values = map(as_text, [item.id if item.id != str(item.row) else None, *(item.fields or {}).values()])
         row["keywords"] = "\n".join([text, *(value for value in values if value not in item.content)])
     yield row
@@ -76,13 +94,17 @@ def sound_rows(item: Item, vectors: np.ndarray, column: str) -> Iterator[Row]:
             yield row_for(replace(item, start_seconds=start, end_seconds=end), "sound", column, vector)
 
 
-def speech_items(sound: Item, phrases: Sequence[tuple[float, float, str]]) -> list[Item]:
-    items: list[Item] = []
-    for start, end, text in phrases:
+def speech_items(sound: Item, heard: Heard) -> list[Item]:
+    items, told = list[Item](), {"language": heard.language} if heard.language else None
+    for start, end, text in heard.phrases:
         start, end = (round(seconds + (sound.start_seconds or 0), 2) for seconds in (start, end))
         last = items[-1] if items else None
         if last and len(last.content) < SPEECH_CHARACTERS and start - (last.end_seconds or 0) < PAUSE_SECONDS:
             last.content, last.end_seconds = f"{last.content} {text}", end
         else:
-            items.append(Item("text", text, start_seconds=start, end_seconds=end))
+            items.append(
+                replace(
+                    sound, modality="text", content=text, start_seconds=start, end_seconds=end, fields=told
+                )
+            )
     return items

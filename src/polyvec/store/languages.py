@@ -1,5 +1,6 @@
 """Deciding whether a store needs a multilingual text model."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from polyvec.core.errors import UnreadableFile
-from polyvec.read.columns import Columns
+from polyvec.read.columns import DatedColumns
 from polyvec.read.files import read_file
-from polyvec.read.formats import kind_of
+from polyvec.read.formats import format_of, kind_of
 from polyvec.store.record import Record
 from polyvec.text.language import language_shares
 
@@ -42,14 +43,15 @@ def foresee(coming: Sequence[Record]) -> list[Record]:
     texts = [
         record
         for record in coming
-        if kind_of(record.path) == "text" and 0 < (record.size or 0) < SAMPLED_BYTES
+        if kind_of(record.path) == "text"
+        and 0 < (record.size or 0) < (math.inf if format_of(record.path) == "mbox" else SAMPLED_BYTES)
     ]
     step = -(-len(texts) // SAMPLED_FILES) or 1
     guesses = []
     for record in texts[::step]:
         guess = replace(record)
         with suppress(UnreadableFile):
-            items = read_file(Path(record.path), columns=Columns(**record.columns or {}))
+            items = read_file(Path(record.path), columns=DatedColumns(**record.columns or {}))
             count_languages(guess, (item.content for item in islice(items, SAMPLED_ITEMS)))
         guesses += [guess] * step
     return guesses

@@ -39,6 +39,8 @@ class Manifest:
     roots: list[str] = field(default_factory=list)  # paths given to `index`, and drives mounted under them
     chosen: dict[str, str] = field(default_factory=dict)  # modality to model, where it is not the default
     current: dict[str, str] = field(default_factory=dict)  # modality to the column that new vectors go in
+    exclude: list[str] = field(default_factory=list)
+    language: str | None = None  # of speech and scans, where the user has fixed it
     spaces: list[Space] = field(default_factory=list)
 
     def space(self, column: str) -> Space:

@@ -1,11 +1,10 @@
 """One ranked list from vector and keyword searches, with each file or row at its best place."""
 
-import json
 import math
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import lance
@@ -13,44 +12,59 @@ import numpy as np
 from lance.query import MatchQuery, PhraseQuery
 
 from polyvec.core.parallel import batches
+from polyvec.read.mail import thread_of
 from polyvec.store import calibration
+from polyvec.store.exact import UNSPACED, matches_of, pattern_for, phrases_in
 from polyvec.store.hit import Hit
 from polyvec.store.probes import Probe
-from polyvec.store.table import SHOWN, Row, Snapshot, matrix, real_path
+from polyvec.store.table import ROWS_AT_ONCE, SHOWN, Row, Snapshot, matrix
 from polyvec.store.upkeep import KEYWORD_RULES, PARTITION_ROWS
 
 CANDIDATES = 60  # from each search, at least
 KEYWORD_DEPTH = 5  # times as many keyword scores, for the candidates that only the vector search found
 PROBED_ROWS = 40_000  # an approximate search looks at this many vectors, or a tenth of them if that is more
+QUOTED_PENALTY = 1.5  # in log-odds
+UNSPACED_WORD = re.compile(f"[{UNSPACED}]{{1,12}}")
 SPACED_LETTER = r"[^\W_\u3040-\u9fff]"  # of a script that puts spaces between words
 
 
 class Ranking:
     def __init__(self, snapshot: Snapshot, probes: Sequence[Probe], words: str, where: str | None) -> None:
-        self._dataset, self._sizes = snapshot.dataset, snapshot.sizes
+        self._snapshot, self._dataset, self._sizes = snapshot, snapshot.dataset, snapshot.sizes
         self._probes, self._words, self._where = probes, words, where
         self._text_probes = {probe.space.column: probe for probe in probes if probe.space.modality == "text"}
         self._phrase = exact_phrase(words)
 
     def hits(self, query: str, k: int) -> list[Hit]:
-        depth = max(CANDIDATES, 2 * k)
+        depth, phrases = max(CANDIDATES, 2 * k), phrases_in(query) if self._words else []
         while True:
-            scores, floor = self._candidates(depth)
-            best: dict[tuple[str, int | None], Hit] = {}
+            scores, floor = (self._with_phrases(phrases), -math.inf) if phrases else self._candidates(depth)
+            best: dict[tuple[Any, ...], Hit] = {}
+            shown: set[str] = set()
             for log_odds, row in self._in_order(scores, floor, 2 * k):
-                place = row["path"], row.pop("row")
-                if place not in best:
-                    row |= {
-                        "path": Path(real_path(row["path"])),
-                        "fields": json.loads(row["fields"] or "null"),
-                    }
-                    score = round(calibration.probability(log_odds), 6)
-                    best[place] = Hit(query, len(best) + 1, score, **row)
+                if (place := (row["path"], row["member"], row["row"])) in best:
+                    continue
+                hit = Hit.of(query, len(best) + 1, round(calibration.probability(log_odds), 6), row)
+                marks = marks_of(hit)
+                if not (hit.quoted and marks & shown):
+                    best[place] = hit
+                    shown |= marks
                 if len(best) == k:
                     break
             if len(best) == k or floor == -math.inf:
                 return list(best.values())
             depth *= 8  # a long book or film took the places
+
+    def _with_phrases(self, phrases: list[str]) -> dict[int, float]:
+        """Log-odds of the passages with a phrase, in the files, members and table rows that have them all."""
+        found = [list(matches_of(self._snapshot, pattern_for(own), self._where)) for own in phrases]
+        owners = set.intersection(*({one.owner for one in own} for own in found))
+        evidence = self._keyword_evidence(MatchQuery, CANDIDATES * KEYWORD_DEPTH)
+        rows = list({one.row: None for own in found for one in own if one.owner in owners})
+        scores: dict[int, float] = {}
+        for batch in batches(rows, lambda _: 1, ROWS_AT_ONCE):
+            scores |= self._score_matches({row: evidence.get(row, 0.0) for row in batch}, has_phrase=True)
+        return scores
 
     def _candidates(self, depth: int) -> tuple[dict[int, float], float]:
         """Log-odds by row id, and the score under which a row that was not fetched could come first."""
@@ -66,7 +80,15 @@ class Ranking:
         matches = dict(islice(evidence.items(), depth))
         if self._phrase and evidence:  # BM25 alone puts a long passage with the code behind short near misses
             matches = self._keyword_evidence(PhraseQuery, depth) | matches
-        return scores | self._score_matches(matches), floor
+        scores |= self._score_matches(matches)
+        if UNSPACED_WORD.fullmatch(self._words.strip()):  # the index misses a word inside a longer one
+            inside = islice(
+                matches_of(self._snapshot, pattern_for(self._words), self._where), depth * KEYWORD_DEPTH
+            )
+            scores |= self._score_matches(
+                {own.row: evidence.get(own.row, 0.0) for own in inside}, has_phrase=True
+            )
+        return scores, floor
 
     def _nearest(self, probe: Probe, depth: int) -> dict[int, float]:
         """Cosines by row id."""
@@ -95,33 +117,47 @@ class Ranking:
         rarest_word = math.log(1 + (passages - 0.5) / 1.5)
         return dict(zip(rows, calibration.keyword_evidence(bm25 / terms / rarest_word).tolist(), strict=True))
 
-    def _score_matches(self, evidence: dict[int, float]) -> dict[int, float]:
-        if not evidence:
+    def _score_matches(self, evidence: dict[int, float], has_phrase: bool = False) -> dict[int, float]:
+        if not evidence or not self._text_probes:
             return {}
-        found = self._take(list(evidence), ["keywords", *self._text_probes])
+        found = self._snapshot.take(list(evidence), ["keywords", *self._text_probes])
         scores = {}
         for column, probe in self._text_probes.items():
             own = found.filter(found[column].is_valid())
             cosines = (matrix(own[column]).astype(np.float32) * probe.vector).sum(1).tolist()
             for row, cosine in zip(own.select(["_rowid", "keywords"]).to_pylist(), cosines, strict=True):
-                bonus = (
-                    calibration.PHRASE_BONUS if self._phrase and self._phrase.search(row["keywords"]) else 0
+                bonus = calibration.PHRASE_BONUS * bool(
+                    has_phrase or (self._phrase and self._phrase.search(row["keywords"]))
                 )
                 scores[row["_rowid"]] = probe.log_odds(cosine, evidence[row["_rowid"]] + bonus)
         return scores
 
     def _in_order(self, scores: dict[int, float], floor: float, at_once: int) -> Iterator[tuple[float, Row]]:
+        """Quoted text counts for less, so that the message that it was taken from comes first."""
         ranked = sorted((row for row in scores if scores[row] >= floor), key=lambda row: (-scores[row], row))
-        for batch in batches(ranked, lambda _: 1, max(at_once, len(ranked) // 8)):
-            rows = {row.pop("_rowid"): row for row in self._take(batch, SHOWN).to_pylist()}
-            yield from ((scores[row], rows[row]) for row in batch)
+        waiting: deque[tuple[float, Row]] = deque()
+        for batch in batches(ranked, lambda _: 1, max(at_once, min(ROWS_AT_ONCE, len(ranked) // 8))):
+            rows = {row["_rowid"]: row for row in self._snapshot.take(batch, SHOWN).to_pylist()}
+            for row in batch:
+                while waiting and waiting[0][0] > scores[row]:
+                    yield waiting.popleft()
+                if rows[row]["quoted"]:
+                    waiting.append((scores[row] - QUOTED_PENALTY, rows[row]))
+                else:
+                    yield scores[row], rows[row]
+        yield from (own for own in waiting if own[0] >= floor)
 
     def _search(self, measure: str, **search: Any) -> tuple[list[int], np.ndarray]:
         found = self._dataset.to_table([measure], self._where, prefilter=True, with_row_id=True, **search)
         return found["_rowid"].to_pylist(), found[measure].to_numpy()
 
-    def _take(self, rows: list[int], columns: list[str]) -> Any:
-        return self._dataset.to_table(columns, f"_rowid IN ({', '.join(map(str, rows))})", with_row_id=True)
+
+def marks_of(hit: Hit) -> set[str]:
+    """Its thread and its last words, which a later hit that is a quotation must not share."""
+    return {
+        thread_of(str((hit.fields or {}).get("subject", ""))),
+        " ".join(re.findall(r"\w+", hit.text or "")[-12:]),
+    } - {""}
 
 
 def exact_phrase(query: str) -> re.Pattern[str] | None:

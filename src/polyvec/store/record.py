@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from polyvec.read.formats import TABLES, format_of
+from polyvec.read.formats import CONTAINERS, TABLES, format_of
 
-READERS = 2  # raise this when a reader starts to give other items, and files are read again
+READERS = 3  # raise this when a reader starts to give other items, and files are read again
 
 
 @dataclass(slots=True)
@@ -20,7 +20,8 @@ class Record:
     readers: int = READERS
     items: int = 0
     spaces: list[str] = field(default_factory=list)
-    problem: str | None = None
+    problem: str | None = None  # a line for each
+    options: dict[str, Any] = field(default_factory=dict)  # that its reading depended on
     english: float = 0.0  # characters
     foreign: float = 0.0
 
@@ -32,7 +33,7 @@ class Record:
     def content(self) -> tuple[Any, ...]:
         """Files for which this is equal give equal items."""
         form = format_of(self.path)
-        return self.digest, self.readers, form, repr(self.columns) if form in TABLES else None
+        return self.digest, self.readers, form, repr(self.columns) if form in TABLES | CONTAINERS else None
 
 
 def stamp_of(status: os.stat_result) -> list[int]:

@@ -2,35 +2,38 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError, check_k
 from polyvec.core.progress import Progress, notice, silent
-from polyvec.read.columns import Columns
+from polyvec.read.columns import DatedColumns
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Kind, Modality
 from polyvec.read.text import well_formed
 from polyvec.read.walk import STORE_MARK
-from polyvec.store import upkeep
+from polyvec.store import transcripts, upkeep
 from polyvec.store.changes import nearest_of, roots_in_use, scan
+from polyvec.store.exact import QUOTED, exact_hits
 from polyvec.store.export import export
+from polyvec.store.filters import Filters
 from polyvec.store.hit import Hit
 from polyvec.store.indexing import Indexing, Summary
 from polyvec.store.manifest import Manifest, Space
 from polyvec.store.probes import Probe, example_probes, word_probes
 from polyvec.store.ranking import Ranking
 from polyvec.store.spaces import Encoders, Spaces
-from polyvec.store.table import Snapshot, Table, at_or_under, literal
+from polyvec.store.table import SCHEMA, Snapshot, Table
 from polyvec.store.wholes import Wholes, wholes_of
+from polyvec.text.language import language_code
 
 LOCK = "writer.lock"
 LONGEST_QUERY = 20_000  # characters
-SPACES_OF_KIND = {"text": {"text"}, "image": {"picture"}, "audio": {"text", "sound"}}
+SPACES_OF_KIND = {"text": {"text"}, "image": {"picture", "text"}, "audio": {"text", "sound"}}
 
 
 @dataclass
@@ -44,6 +47,8 @@ class Status:
     spaces: list[dict[str, Any]]
     skipped: dict[str, str]  # path to cause
     partly_read: dict[str, str]
+    exclude: list[str]
+    language: str | None
 
 
 class Store:
@@ -69,15 +74,20 @@ class Store:
         image_model: str | Path | None = None,
         audio_model: str | Path | None = None,
         prune: bool = False,
+        exclude: str | Sequence[str] = (),
+        language: str | None = None,
         progress: Progress = silent,
         **columns: Any,
     ) -> Summary:
         """Bring the store in step with files and folders; with no path, with all that it was ever given.
 
         Only what changed is encoded. Naming another model encodes its files again. A path that is missing
-        or empty keeps its files unless `prune` is set. `columns` are `text_column`, `id_column` and `sheet`.
+        or empty keeps its files unless `prune` is set. The store remembers `exclude` (globs; "!GLOB"
+        forgets one) and the `language` of speech and scans ("auto" forgets it). `columns` are `text_column`,
+        `id_column`, `date_column`, `date_order` and `sheet`.
         """
-        named = Columns().set_params(**columns).get_params()
+        code, globs = language_of(language), [exclude] if isinstance(exclude, str) else list(exclude)
+        named = DatedColumns().set_params(**columns).get_params()
         given = [str(resolved(path)) for path in paths]
         if not (self.path / STORE_MARK).exists():
             self._create(given)
@@ -88,7 +98,13 @@ class Store:
                 root for root in manifest.roots if not nearest_of(os.path.dirname(root), manifest.roots)
             ]
             records = self._table.latest().records()
-            found = scan(given, manifest.roots, records, prune)
+            manifest.language = manifest.language if language is None else code
+            manifest.exclude = [
+                own
+                for own in dict.fromkeys(manifest.exclude + globs)
+                if own[:1] not in "!" and f"!{own}" not in globs
+            ]
+            found = scan(given, manifest.roots, records, prune, manifest.exclude)
             spaces = Spaces(self.path, manifest, self._table, self._encoders)
             spaces.choose("text", text_model)
             spaces.choose("picture", image_model)
@@ -105,49 +121,52 @@ class Store:
             return summary
 
     def search(
-        self,
-        query: str | None = None,
-        *,
-        like: str | Path | None = None,
-        k: int = 10,
-        kind: Kind | None = None,
-        under: str | Path | None = None,
+        self, query: str | None = None, *, like: str | Path | None = None, k: int = 10, **filters: Any
     ) -> list[Hit]:
-        """The `k` files or table rows that best match some words, or are most `like` a file.
+        """The `k` files, members or table rows that best match some words, or are most `like` a file.
 
-        `kind` and `under` (a folder) narrow the search before anything is ranked.
+        Words in double quotes must stand there as written. `filters` are `kind`, `under` (a folder), `after`,
+        `before` and `where` (a dictionary of fields); they narrow the search before anything is ranked.
         """
         if (query is None) == (like is None):
             raise UsageError("Give either words to search for, or a file to find things like.")
         if like is None:
-            return self.search_many([query or ""], k=k, kind=kind, under=under)[0]
-        where, example = condition(k, kind, under), Path(like).expanduser()
-        spaces = self._searchable(kind)
-        probes = example_probes(example, spaces, self._encoders)
+            return self.search_many([query or ""], k=k, **filters)[0]
+        check_k(k)
+        where, example = self._condition(filters), Path(like).expanduser()
+        probes = example_probes(example, self._searchable(filters.get("kind")), self._encoders)
         if not probes:
             notice(f"Nothing here can be compared with {example}: pictures find only pictures and frames.")
         return self._rank(str(like), probes, "", where, k)
 
-    def search_many(
-        self,
-        queries: Iterable[str],
-        *,
-        k: int = 10,
-        kind: Kind | None = None,
-        under: str | Path | None = None,
-    ) -> list[list[Hit]]:
+    def find(self, phrase: str, **filters: Any) -> list[Hit]:
+        """Every place where the words stand, several in a file too, by path. It loads no model.
+
+        A hit's span is that of the words, and its text what surrounds them. `filters` are as for `search`.
+        """
+        [phrase], where = checked([phrase]), self._condition(filters)
+        return self._consistently(lambda snapshot: exact_hits(snapshot, phrase, where))
+
+    def unread(self, under: str | Path | None = None) -> int:
+        """How many files were skipped or only partly read, and so may hold what a search did not find."""
+        has_problem = """record IS NOT NULL AND record NOT LIKE '%"problem": null%'"""
+        return self._open()[0].dataset.count_rows(
+            " AND ".join(filter(None, (has_problem, Filters(under=under).condition())))
+        )
+
+    def search_many(self, queries: Iterable[str], *, k: int = 10, **filters: Any) -> list[list[Hit]]:
         """`search` for each query, with the queries encoded together."""
-        where, queries = condition(k, kind, under), checked(queries)
-        if under is not None and not self._open()[0].dataset.to_table(["kind"], condition(1, None, under), 1):
-            notice(f"Nothing under {under} is in the store.")
+        check_k(k)
+        queries, where, kind = checked(queries), self._condition(filters), filters.get("kind")
         worded = []
         for space in self._searchable(kind):
             if space.anchors:
                 worded.append((space, self._encoders.of(space)))
             elif space.modality == "picture":
                 notice(f"Pictures are left out: {space.model} takes no words. Search them with --like.")
-        probes = word_probes(queries, worded)
-        return [self._rank(query, own, query, where, k) for query, own in zip(queries, probes, strict=True)]
+        words = [QUOTED.sub(r"\1", query).strip() or query for query in queries]
+        found = zip(queries, word_probes(words, worded), words, strict=True)
+        return [self._rank(*own, where, k) for own in found]
 
     def status(self) -> Status:
         """What the store holds, and what was skipped and why."""
@@ -175,6 +194,8 @@ class Store:
             files=dict(Counter(str(kind_of(record.path)) for record in records if record.items)),
             items=sum(snapshot.sizes.values()),
             spaces=spaces,
+            exclude=manifest.exclude,
+            language=manifest.language,
             skipped={
                 record.path: record.problem for record in records if record.problem and not record.items
             },
@@ -183,11 +204,19 @@ class Store:
             },
         )
 
-    def export(self, output: str | Path, *, space: Modality | None = None) -> int:
-        """Write every item to .parquet, or one space's vectors to .npy. Returns the number of rows."""
+    def export(
+        self, output: str | Path, *, space: Modality | None = None, under: str | Path | None = None
+    ) -> int:
+        """Write every item to .parquet, one space's vectors to .npy, or transcripts to .srt or .txt.
+
+        Several transcripts go to the folder of the output's name. Returns the number of rows or phrases.
+        """
         snapshot, manifest = self._open()
         self.check_output(output)
-        return export(snapshot, manifest, resolved(output), space)
+        path, where = resolved(output), self._condition({"under": under})
+        if path.suffix.lower() in transcripts.FORMS:
+            return transcripts.export_transcripts(snapshot, path, where, self.check_output)
+        return export(snapshot, manifest, path, space, where)
 
     def check_output(self, output: str | Path | None) -> None:
         if output and resolved(output).exists() and str(resolved(output)) in self._open()[0].records():
@@ -196,7 +225,7 @@ class Store:
     def wholes(self, *, kind: Kind | None = None, under: str | Path | None = None) -> list[Wholes]:
         """For each modality, one vector for each file or table row."""
         snapshot, manifest = self._open()
-        return wholes_of(snapshot, manifest.current, condition(1, kind, under))
+        return wholes_of(snapshot, manifest.current, Filters(kind, under).condition())
 
     def encoder_for(self, modality: str) -> Any:
         manifest = self._open()[1]
@@ -211,7 +240,8 @@ class Store:
             raise PolyvecError(
                 f"{self.path} is not a store, and is not empty. Give the store a folder of its own."
             )
-        self.path.mkdir(0o700, parents=True, exist_ok=True)  # it will hold copies of the user's text
+        self.path.mkdir(0o700, parents=True, exist_ok=True)
+        self.path.chmod(0o700)  # even if the user made it, since it will hold copies of their text
         with self._writing():
             if not (self.path / STORE_MARK).exists():
                 Manifest().write(self.path)
@@ -238,7 +268,16 @@ class Store:
         manifest = Manifest.read(self.path)
         if snapshot is None:
             raise PolyvecError(f"The store {self.path} holds nothing yet. Run `polyvec index FOLDER`.")
+        if {*SCHEMA.names} - {*snapshot.dataset.schema.names}:
+            raise PolyvecError(f"The store {self.path} lacks some columns. Run `polyvec index` to add them.")
         return snapshot, manifest
+
+    def _condition(self, filters: dict[str, Any]) -> str | None:
+        if unknown := filters.keys() - vars(Filters()).keys():
+            raise UsageError(f"There is no filter {min(unknown)}; there are {', '.join(vars(Filters()))}.")
+        condition = (given := Filters(**filters)).condition()
+        given.explain(self._open()[0])
+        return condition
 
     def _searchable(self, kind: Kind | None) -> list[Space]:
         snapshot, manifest = self._open()
@@ -250,11 +289,17 @@ class Store:
         ]
 
     def _rank(self, query: str, probes: list[Probe], words: str, where: str | None, k: int) -> list[Hit]:
+        def hits(snapshot: Snapshot) -> list[Hit]:
+            live = [probe for probe in probes if probe.space.column in snapshot.sizes]
+            return Ranking(snapshot, live, words, where).hits(query, k)
+
+        return self._consistently(hits)
+
+    def _consistently(self, search: Callable[[Snapshot], list[Hit]]) -> list[Hit]:
         while True:
             snapshot = self._table.latest()
             try:
-                live = [probe for probe in probes if probe.space.column in snapshot.sizes]
-                return Ranking(snapshot, live, words, where).hits(query, k)
+                return search(snapshot)
             except (OSError, ValueError):
                 if self._table.latest() is snapshot:  # otherwise a writer has just cleared this version away
                     raise
@@ -264,15 +309,12 @@ def resolved(path: str | Path) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))
 
 
-def condition(k: int, kind: Kind | None, under: str | Path | None) -> str | None:
-    check_k(k)
-    if kind is not None and kind not in get_args(Kind):
-        raise UsageError(f"kind is {kind!r}; choose one of {', '.join(get_args(Kind))}.")
-    parts = [f"kind = {literal(kind)}"] if kind else []
-    if under is not None:  # as typed too, since files behind a link are stored under the link's name
-        places = {str(resolved(under)), os.path.abspath(os.path.expanduser(under))}
-        parts.append(f"({' OR '.join(map(at_or_under, places))})")
-    return " AND ".join(parts) or None
+def language_of(name: str | None) -> str | None:
+    if name is None or name.lower() == "auto":
+        return None
+    if not (code := language_code(name)):
+        raise UsageError(f"language is {name!r}; give auto, a name such as German, or its code.")
+    return code
 
 
 def checked(queries: Iterable[str]) -> list[str]:

@@ -35,12 +35,16 @@ SCHEMA = pa.schema(
         "end_seconds": pa.float64(),
         "text": pa.string(),
         "fields": pa.string(),  # JSON
+        "member": pa.string(),
+        "date": pa.string(),
+        "quoted": pa.bool_(),  # true or null
+        "tags": pa.string(),  # the fields, for filters
         "keywords": pa.string(),  # the text, with its row's id and fields
         "space": pa.string(),  # the column that holds this row's vector
         "record": pa.string(),  # JSON, in a file's last row, so that it commits with the file's items
     }
 )
-SHOWN = [name for name in SCHEMA.names if name not in ("keywords", "space", "record")]
+SHOWN = [name for name in SCHEMA.names if name not in ("tags", "keywords", "space", "record")]
 ROWS_AT_ONCE = 4096
 
 # Python holds the bytes of a name that is not UTF-8 as lone surrogates, which Arrow refuses.
@@ -90,6 +94,10 @@ class Snapshot:
                 record = Record(**json.loads(text))
                 found[record.path] = record
         return found
+
+    def take(self, rows: Sequence[int], columns: list[str]) -> Any:
+        """By their ids, in any order."""
+        return self.dataset.to_table(columns, f"_rowid IN ({', '.join(map(str, rows))})", with_row_id=True)
 
     def rows_of(self, paths: Sequence[str]) -> Iterator[Row]:
         """The items of each path in turn."""

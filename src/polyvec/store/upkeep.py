@@ -3,6 +3,8 @@
 from datetime import timedelta
 from typing import Any
 
+import pyarrow as pa
+
 from polyvec.core.saving import sync
 from polyvec.store.table import SCHEMA, Table
 
@@ -27,8 +29,13 @@ MOST_SMALL_FRAGMENTS = 8
 
 
 def is_tidy(table: Table) -> bool:
-    """Upkeep ends by removing old versions, so a second version means that it is still to be done."""
-    return len(table.latest().dataset.versions()) == 1
+    """Upkeep ends by removing old versions, so a second version means that it is still to be done.
+
+    So do data files that an interrupted run never committed.
+    """
+    dataset = table.latest().dataset
+    used = sum(len(own.data_files()) for own in dataset.get_fragments())
+    return len(dataset.versions()) == 1 and used == len([*table.path.glob("data/*")])
 
 
 def tidy(table: Table, spare_columns: set[str]) -> None:
@@ -36,12 +43,20 @@ def tidy(table: Table, spare_columns: set[str]) -> None:
     sizes, dataset = table.latest().sizes, table.editable()
     if unused := set(dataset.schema.names) - set(SCHEMA.names) - sizes.keys() - spare_columns:
         dataset.drop_columns(sorted(unused))
-    update_indexes(dataset, sizes)
     fragments = dataset.get_fragments()
-    small = sum(fragment.physical_rows < FRAGMENT_ROWS // 2 for fragment in fragments)
     deleted = sum(fragment.num_deletions for fragment in fragments)
-    if small > MOST_SMALL_FRAGMENTS or deleted > dataset.count_rows() / 4:
-        dataset.optimize.compact_files(target_rows_per_fragment=FRAGMENT_ROWS, batch_size=2048, num_threads=1)
+    if deleted or indexes_lost_fragments(dataset):
+        # Deleting only marks rows. Their words stay in the index and the data until those are written anew.
+        index_keywords(dataset)
+    update_indexes(dataset, sizes)
+    small = sum(fragment.physical_rows < FRAGMENT_ROWS // 2 for fragment in fragments)
+    if deleted or small > MOST_SMALL_FRAGMENTS:
+        dataset.optimize.compact_files(
+            target_rows_per_fragment=FRAGMENT_ROWS,
+            materialize_deletions_threshold=0,
+            batch_size=2048,
+            num_threads=1,
+        )
     # Lance never waits for the disk, and once the old versions are gone there is nothing to go back to.
     for path in table.path.rglob("*"):
         sync(path)
@@ -52,8 +67,26 @@ def prepare(table: Table) -> None:
     """Make the table and its keyword index, so that rows are searched by the same rules from the start."""
     if not table.exists():
         table.create()
+    if lacking := [own for own in SCHEMA if own.name not in table.latest().dataset.schema.names]:
+        table.editable().add_columns(pa.schema(lacking))
     if not table.latest().dataset.describe_indices():
-        table.editable().create_scalar_index("keywords", "INVERTED", with_position=True, **KEYWORD_RULES)
+        index_keywords(table.editable())
+
+
+def index_keywords(dataset: Any) -> None:
+    dataset.create_scalar_index("keywords", "INVERTED", with_position=True, replace=True, **KEYWORD_RULES)
+
+
+def indexes_lost_fragments(dataset: Any) -> bool:
+    """Whether the keyword index covers a fragment of which every row was removed."""
+    live = {fragment.fragment_id for fragment in dataset.get_fragments()}
+    segments = (
+        own
+        for index in dataset.describe_indices()
+        if index.field_names == ["keywords"]
+        for own in index.segments
+    )
+    return any(set(own.fragment_ids) - live for own in segments)
 
 
 def update_indexes(dataset: Any, sizes: dict[str, int]) -> None:

@@ -16,7 +16,7 @@ OPENING = 2000  # characters kept of each
 @dataclass
 class Wholes:
     modality: str
-    places: list[dict[str, Any]] = field(default_factory=list)  # path, kind, and a row's id
+    places: list[dict[str, Any]] = field(default_factory=list)  # path, kind, and any member or row's id
     texts: list[str] = field(default_factory=list)
     digests: list[Any] = field(default_factory=list)  # equal for exact copies
     vectors: Matrix = field(default_factory=lambda: np.zeros((0, 0), np.float32))
@@ -27,7 +27,7 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
     records, found = snapshot.records(), []
     matches = {
         "text": "match = 'text'",
-        "picture": "match = 'picture'",
+        "picture": "match = 'picture' AND kind != 'text'",
         "sound": "match = 'sound' AND kind = 'audio'",
     }
     for modality, column in current.items():
@@ -37,29 +37,31 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
         wholes, numbers = Wholes(modality), defaultdict[Any, int]()
         numbers.default_factory = numbers.__len__
         sums: list[np.ndarray] = []
-        names = ["path", "kind", "id", "row", "text"]
+        names = ["path", "member", "kind", "id", "row", "text"]
         for batch in snapshot.dataset.to_batches(
             [*names, column], condition, batch_size=ROWS_AT_ONCE, scan_in_order=True
         ):
             vectors = matrix(pa.chunked_array([batch[column]])).astype(np.float32)
             for row, vector in zip(batch.select(names).to_pylist(), vectors, strict=True):
                 number, text, path = (
-                    numbers[row["path"], row["row"]],
+                    numbers[row["path"], row["member"], row["row"]],
                     row["text"] or "",
                     real_path(row["path"]),
                 )
+                is_file = row["row"] is None and not row["member"]
                 if number == len(sums):
                     sums.append(np.zeros_like(vector))
                     wholes.places.append(
-                        {"path": path, "kind": row["kind"]} | ({"id": row["id"]} if row["id"] else {})
+                        {"path": path, "kind": row["kind"]}
+                        | {name: row[name] for name in ("member", "id") if row[name]}
                     )
                     wholes.texts.append("")
                     wholes.digests.append(
-                        getattr(records.get(path), "digest", None) if row["row"] is None else 0
+                        getattr(records.get(path), "digest", None) if is_file else 0 if text else number
                     )
                 sums[number] += vector * (len(text) or 1)
                 wholes.texts[number] += f"{text} "[: max(0, OPENING - len(wholes.texts[number]))]
-                if row["row"] is not None:
+                if not is_file:
                     wholes.digests[number] = hash((wholes.digests[number], text))
         if sums:
             wholes.vectors = unit(np.array(sums))

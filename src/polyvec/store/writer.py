@@ -30,7 +30,7 @@ class Writer:
         record.items += 1
         if row["space"] not in record.spaces:
             record.spaces.append(row["space"])
-        self._open.append(row | place_of(record))
+        self._open.append(row | place_of(record, row.get("kind")))
 
     def finish(self, record: Record) -> None:
         rows = self._open or [place_of(record)]
@@ -54,5 +54,5 @@ class Writer:
             self._committed_at = time.monotonic()
 
 
-def place_of(record: Record) -> Row:
-    return {"path": stored_path(record.path), "kind": kind_of(record.path)}
+def place_of(record: Record, kind: str | None = None) -> Row:
+    return {"path": stored_path(record.path), "kind": kind or kind_of(record.path)}

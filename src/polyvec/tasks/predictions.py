@@ -5,11 +5,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.errors import UsageError, check_k
+from polyvec.core.errors import check_k
 from polyvec.core.progress import Progress
 from polyvec.core.saved import Saved
 from polyvec.core.saving import check_not_input
-from polyvec.core.sheets import SHEETS, write_sheet
+from polyvec.core.sheets import check_sheet, write_sheet
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, Examples, examples_from
 
@@ -24,8 +24,8 @@ def predict(
     progress: Progress,
 ) -> Iterator[dict[str, Any]]:
     """With an `output`, also write the user's table with the decisions added, once they are all made."""
-    if output and output.suffix.lower() not in SHEETS:
-        raise UsageError(f"The output must end in one of {', '.join(SHEETS)}.")
+    if output:
+        check_sheet(output)
     if k is not None:
         check_k(k)
     examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)

@@ -4,7 +4,7 @@ from typing import Any
 
 from polyvec.core.arrays import unit
 from polyvec.core.errors import PolyvecError
-from polyvec.read.files import read_file
+from polyvec.read.contents import Contents
 from polyvec.store.hit import Hit
 from polyvec.tasks.explain.explanation import Explanation
 from polyvec.tasks.explain.occlusion import SIDE, region_weights, small, word_weights
@@ -23,9 +23,10 @@ def explain_hit(store: Any, hit: Hit) -> Explanation:
     if hit.match != "picture":
         found.words = word_weights(hit.text or "", cosines)
         return found
-    items = read_file(hit.path, {"picture"}, side=SIDE)
+    items = Contents(hit.path, view=lambda: {"side": SIDE})
+    wanted = "picture", hit.member, hit.page, hit.start_seconds
     item = next(
-        (own for own in items if (own.page, own.start_seconds) == (hit.page, hit.start_seconds)), None
+        (own for own in items if (own.modality, own.member, own.page, own.start_seconds) == wanted), None
     )
     if item is None:
         raise PolyvecError(f"{hit.path} has changed since it was indexed. Run `polyvec index`.")

@@ -1,0 +1,138 @@
+"""Everything in a file, for a store: with its date, its scanned pages, and the files inside it."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from polyvec.core.errors import UnreadableFile
+from polyvec.read.archives import Entry, tar_entries, zip_entries
+from polyvec.read.columns import DatedColumns
+from polyvec.read.dating import date_of
+from polyvec.read.files import modalities_in, read_file, reading
+from polyvec.read.formats import format_of, kind_of
+from polyvec.read.item import INSIDE, Item
+from polyvec.read.mail import Mail, messages_in, read_mail
+from polyvec.read.member import in_memory
+from polyvec.read.text import MOST_BYTES
+
+DEEPEST = 12  # files inside files
+MOST_ENTRIES = 2_000_000
+SWELLING, SPARE = 200, 2**29  # all that is unpacked may be this many times the file, and so many bytes more
+ORNAMENT = 10_000  # bytes; a smaller picture inside a message's text is a logo or an icon
+# As in a folder, but for a Maildir's own dotted folders.
+HIDDEN = re.compile(r"(^|/)(__MACOSX/|Thumbs\.db$|~\$|\.(?!\.?/|[^/]+/(cur|new)/))")
+
+
+class TooMuch(UnreadableFile):
+    """Ends the whole file, at whatever depth it is raised."""
+
+
+@dataclass
+class Contents:
+    """Iterate once. What cannot be read is then in `problems`, by member, where "" is the file itself."""
+
+    path: Path
+    columns: DatedColumns = field(default_factory=DatedColumns)
+    view: Callable[[], dict[str, Any]] = dict  # `read_file`'s options for pictures, asked for when one is met
+    is_excluded: Callable[[str], bool] = lambda name: False
+    only_text: bool = False  # whether to pass over pictures, sound and files of unknown types
+    problems: dict[str, UnreadableFile] = field(default_factory=dict)
+    has_named_members: bool = False  # so that it matters what is excluded
+
+    def __iter__(self) -> Iterator[Item]:
+        self._entries, self._inline, self._room = 0, set[bytes](), SPARE
+        try:
+            with reading(self.path):
+                self._room += SWELLING * self.path.stat().st_size
+            yield from self._file(self.path, (), None)
+        except UnreadableFile as error:
+            self.problems[""] = error
+
+    def _file(self, path: Path, names: tuple[str, ...], mail: Mail | None) -> Iterator[Item]:
+        """`mail` is the message that it came with."""
+        form, member = format_of(path), INSIDE.join(names) or None
+        modalities_in(path, ("text", "picture", "sound"))
+        if form in ("zip", "tar", "mbox"):
+            yield from self._members(path, entries_of(path, form), names, mail)
+        elif form == "eml":
+            with reading(path):
+                message = read_mail(path)
+            for item in message.items():
+                item.member, item.kind = member, "text"
+                yield item
+            entries = (
+                Entry.of(own.name, own.data)
+                for own in message.attachments
+                if not (own.is_inline and kind_of(own.name) == "image" and self._is_ornament(own.data))
+            )
+            yield from self._members(path, entries, names, message)
+        else:
+            kind, date = kind_of(path), (mail.date if mail else None) or date_of(path)
+            for item in self._items(path):
+                item.member, item.kind, item.date = member, kind, item.date or date
+                item.inherited = mail.fields if mail else None
+                yield item
+
+    def _items(self, path: Path) -> Iterator[Item]:
+        if format_of(path) == "pdf" and not self.only_text:
+            from polyvec.read.pdf import pages_of
+
+            with reading(path):
+                yield from pages_of(path)
+        else:
+            yield from read_file(
+                path, columns=self.columns, **self.view() if kind_of(path) in ("image", "video") else {}
+            )
+
+    def _is_left_out(self, name: str, is_attached: bool) -> bool:
+        self.has_named_members = True
+        return (not is_attached and bool(HIDDEN.search(name))) or self.is_excluded(name)
+
+    def _is_ornament(self, data: bytes) -> bool:
+        is_new = (digest := hashlib.sha1(data).digest()) not in self._inline
+        self._inline.add(digest)
+        return len(data) < ORNAMENT or not is_new
+
+    def _members(
+        self, path: Path, entries: Iterable[Entry], names: tuple[str, ...], mail: Mail | None
+    ) -> Iterator[Item]:
+        seen, is_mbox = dict[str, int](), format_of(path) == "mbox"
+        for entry in entries:
+            self._entries, self._room = self._entries + 1, self._room - entry.size
+            if self._entries > MOST_ENTRIES or self._room < 0:
+                raise TooMuch(
+                    self.path, f"it unpacks to over {SWELLING} times its size or {MOST_ENTRIES:,} files"
+                )
+            if not is_mbox and self._is_left_out(entry.name, format_of(path) == "eml"):
+                continue
+            seen[entry.name] = times = seen.get(entry.name, 0) + 1
+            inner = (
+                *names,
+                (entry.name.removesuffix(".eml") if is_mbox else entry.name) + f" ({times})" * (times > 1),
+            )
+            try:
+                if len(inner) > DEEPEST or entry.size > MOST_BYTES:
+                    raise UnreadableFile(
+                        path, f"it is over {MOST_BYTES >> 20:,} MB or {DEEPEST} files deep; unpack it"
+                    )
+                with reading(path):
+                    member = in_memory(entry.name, entry.read())
+                if entry.size and not (self.only_text and kind_of(member) != "text"):
+                    yield from self._file(member, inner, mail)
+            except TooMuch:
+                raise
+            except UnreadableFile as error:
+                self.problems[INSIDE.join(inner)] = error
+
+
+def entries_of(path: Path, form: str) -> Iterator[Entry]:
+    with reading(path):
+        if form == "mbox":
+            yield from (
+                Entry.of(f"message {number}.eml", own) for number, own in enumerate(messages_in(path), 1)
+            )
+        else:
+            yield from zip_entries(path) if form == "zip" else tar_entries(path)

@@ -331,7 +331,7 @@ def style():
     stylizer, judge = polyvec.Stylizer(size=256), polyvec.load("siglip2")
     vectors, painting = judge.encode(PHOTOS), data.immunohistochemistry()
     Image.fromarray(painting).save(style := WORK / "style.png")
-    for place in (5, 50, 100):
+    for place in (10, 60, 110):
         made = stylizer.stylize(PHOTOS[place], painting)
         made.picture.save(WORK / f"stylized-{place}.png")
         rank = (vectors @ judge.encode([made.picture])[0]).argsort()[::-1].tolist().index(place) + 1

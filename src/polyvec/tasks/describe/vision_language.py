@@ -24,6 +24,7 @@ from polyvec.tasks.describe.speakers import Borrowed, Smol
 from polyvec.tasks.looking import Looking
 
 CAPTION = "Give a short caption for this {}."
+BRIEFLY = "\nGive a very brief answer."  # told to answer with yes or no, SmolVLM leans far toward no
 CAPTION_TOKENS, ANSWER_TOKENS = 64, 200
 
 
@@ -97,6 +98,8 @@ class VisionLanguage(Looking, Compute):
             [Described(scene, "", own) for scene, own in zip(scenes, questions, strict=True)],
         )
         listed = f"\nAnswer with {', '.join(choices[:-1])} or {choices[-1]}." if choices else ""
+        if {own.lower() for own in choices} == {"yes", "no"}:
+            listed = BRIEFLY
 
         def prompt_of(own: Described) -> str:
             return (

@@ -88,7 +88,7 @@ class Segmenter(SegmenterSettings, Looking, NetworkTask):
                 torch.from_numpy(np.stack(masks)).to(scores.device).long(),
             )
 
-        habits = Habits(3e-3, 8, 10, 400, 0.05, gentle=down)
+        habits = Habits(3e-3, 8, 10, 300 if down else 400, 0.05, gentle=down)
         loop = self._loop(network, habits, (np.asarray(part) for own in taught for part in own), running)
         validate = (lambda: (self._scores(network, held)["mean_iou"], None)) if held else None
         # A few held-out pictures choose among epochs by luck.

@@ -26,7 +26,7 @@ class DetectorSettings(Schedule):
 @dataclass(eq=False)
 class SegmenterSettings(Schedule):
     backbone: str = setting(
-        "resnet18", "A pretrained convolutional network of timm's, or none for a plain U-Net."
+        "timm/resnet50.a1_in1k", "A pretrained convolutional network of timm's, or none for a plain U-Net."
     )
     size: int = changed_default(DetectorSettings, "size", 384)
     classes: Sequence[str] = setting(

@@ -17,7 +17,7 @@ class GanSettings(Schedule):
 class StyleSettings(Compute):
     size: int = setting(512, "The longer side of the result, up to 2048.", least=32)
     strength: float = setting(1.0, "How much the style counts against the content.", least=1e-6)
-    steps: int = setting(60, "At the full size; the smaller sizes before it get more.", least=1)
+    steps: int = setting(80, "At the full size; the smaller sizes before it get more.", least=1)
     model: str = setting(
         "timm/vgg16.tv_in1k", "Whose features to match: VGG, or another of timm's, such as resnet18."
     )

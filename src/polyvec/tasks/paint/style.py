@@ -22,7 +22,7 @@ from polyvec.tasks.looking import Looking
 from polyvec.tasks.paint.settings import StyleSettings
 
 SMALLEST, LARGEST = 128, 2048  # pixels
-CONTENT_WEIGHT, SMOOTHNESS = 0.5, 0.1
+CONTENT_WEIGHT, SMOOTHNESS = 0.35, 0.1
 RATE = 0.04
 
 

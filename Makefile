@@ -27,7 +27,7 @@ docs: .venv/installed-dev
 	$(BIN)/python docs/write_commands.py > docs/commands.md
 
 bench: .venv/installed-dev .venv/installed-peers
-	for name in quality encoding speech scale counts topics features video classify training syntax writing pictures archive; do $(BIN)/python benchmarks/$$name.py || exit 1; done
+	for name in quality encoding speech scale counts topics features video classify training syntax writing pictures archive web; do $(BIN)/python benchmarks/$$name.py || exit 1; done
 	[ -z "$$CORPUS" ] || $(BIN)/python benchmarks/words.py "$$CORPUS"
 
 .venv/installed-%: pyproject.toml

@@ -15,6 +15,7 @@ from polyvec.cli import store as searching
 from polyvec.cli.filters import filters
 from polyvec.cli.generate import generate
 from polyvec.cli.options import ComputeOptions, Json, StorePath, as_typed, open_store, table_options, typed
+from polyvec.cli.serve import serve
 from polyvec.cli.train import train
 from polyvec.core.catalogue import CATALOGUE, FORMULAS, TRAINED, VIDEO
 from polyvec.core.compute import Compute
@@ -85,6 +86,7 @@ def embed(
 app.command(searching.index, sort_key=1)
 app.command(searching.search, sort_key=2)
 app.command(searching.status, sort_key=3)
+app.command(serve, sort_key=3.5)
 app.command(train)
 app.command(filters)
 app.command(tasks.predict, sort_key=6)

@@ -15,7 +15,6 @@ from polyvec.read.columns import DatedColumns
 from polyvec.read.item import Kind
 
 TableOptions: Any = table_options(DatedColumns)
-POOR = 0.3  # a score below which a hit is probably not relevant
 
 
 def index(
@@ -151,6 +150,8 @@ def search(
 
 
 def verdict(query: str, hits: list[Any], is_exact: bool) -> str | None:
+    from polyvec.store.calibration import POOR
+
     if not hits:
         return f"Nothing found for {query}."
     if not is_exact:

@@ -1,7 +1,9 @@
 """How long jobs tell the user what they are doing."""
 
 import logging
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeAlias
 
 # Notices are warnings, which Python shows even when a program has not set up logging.
@@ -13,6 +15,26 @@ Progress: TypeAlias = Callable[..., None]
 
 def silent(done: int, total: int, note: str = "") -> None:
     """The progress callback that shows nothing."""
+
+
+@contextmanager
+def gathered_notices() -> Iterator[list[str]]:
+    """This thread's notices go to the list, and are not shown."""
+    _gathering.notices = notices = list[str]()
+    try:
+        yield notices
+    finally:
+        del _gathering.notices
+
+
+def _is_shown(record: logging.LogRecord) -> bool:
+    if (notices := getattr(_gathering, "notices", None)) is not None:
+        notices.append(record.getMessage())
+    return notices is None
+
+
+_gathering = threading.local()
+logging.getLogger("polyvec").addFilter(_is_shown)
 
 
 def count(number: int, noun: str) -> str:

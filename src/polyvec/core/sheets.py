@@ -82,12 +82,13 @@ def write_sheet(path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]])
             columns = [uniform([row[place] for row in cells]) for place in range(len(names))]
             parquet.write_table(pa.table(columns, names=list(names)), scratch)
         else:
-            text = io.StringIO(newline="")
-            lines = (
-                [as_cell(own) if isinstance(own, str) else own for own in row] for row in [names, *cells]
-            )
-            csv.writer(text, delimiter="\t" if form == ".tsv" else ",").writerows(lines)
-            scratch.write_bytes(text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig"))
+            scratch.write_bytes(as_csv([names, *cells], "\t" if form == ".tsv" else ","))
+
+
+def as_csv(rows: Sequence[Sequence[Any]], separator: str = ",") -> bytes:
+    lines = ([as_cell(own) if isinstance(own, str) else own for own in row] for row in rows)
+    csv.writer(text := io.StringIO(newline=""), delimiter=separator).writerows(lines)
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
 
 
 def uniform(cells: list[Any]) -> list[Any]:

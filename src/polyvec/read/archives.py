@@ -18,10 +18,11 @@ class Entry(NamedTuple):
     name: str
     size: int
     read: Callable[[], bytes]  # gives no more than that, and only until the next entry is asked for
+    is_inline: bool = False  # shown inside a message's text, as a logo is
 
     @classmethod
-    def of(cls, name: str, data: bytes) -> "Entry":
-        return cls(name, len(data), lambda: data)
+    def of(cls, name: str, data: bytes, is_inline: bool = False) -> "Entry":
+        return cls(name, len(data), lambda: data, is_inline)
 
 
 def zip_entries(path: Path) -> Iterator[Entry]:

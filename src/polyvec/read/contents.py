@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +13,13 @@ from polyvec.read.archives import Entry, tar_entries, zip_entries
 from polyvec.read.columns import DatedColumns
 from polyvec.read.dating import date_of
 from polyvec.read.files import modalities_in, read_file, reading
-from polyvec.read.formats import format_of, kind_of
+from polyvec.read.formats import CONTAINERS, format_of, kind_of
 from polyvec.read.item import INSIDE, Item
 from polyvec.read.mail import Mail, messages_in, read_mail
 from polyvec.read.member import in_memory
 from polyvec.read.text import MOST_BYTES
 
+CHANGED = "it has changed since it was indexed; run `polyvec index`"
 DEEPEST = 12  # files inside files
 MOST_ENTRIES = 2_000_000
 SWELLING, SPARE = 200, 2**29  # all that is unpacked may be this many times the file, and so many bytes more
@@ -63,12 +65,7 @@ class Contents:
             for item in message.items():
                 item.member, item.kind = member, "text"
                 yield item
-            entries = (
-                Entry.of(own.name, own.data)
-                for own in message.attachments
-                if not (own.is_inline and kind_of(own.name) == "image" and self._is_ornament(own.data))
-            )
-            yield from self._members(path, entries, names, message)
+            yield from self._members(path, message.attachments, names, message)
         else:
             kind, date = kind_of(path), (mail.date if mail else None) or date_of(path)
             for item in self._items(path):
@@ -87,9 +84,11 @@ class Contents:
                 path, columns=self.columns, **self.view() if kind_of(path) in ("image", "video") else {}
             )
 
-    def _is_left_out(self, name: str, is_attached: bool) -> bool:
+    def _is_left_out(self, entry: Entry, is_attached: bool) -> bool:
+        if entry.is_inline and kind_of(entry.name) == "image" and self._is_ornament(entry.read()):
+            return True
         self.has_named_members = True
-        return (not is_attached and bool(HIDDEN.search(name))) or self.is_excluded(name)
+        return (not is_attached and bool(HIDDEN.search(entry.name))) or self.is_excluded(entry.name)
 
     def _is_ornament(self, data: bytes) -> bool:
         is_new = (digest := hashlib.sha1(data).digest()) not in self._inline
@@ -99,20 +98,16 @@ class Contents:
     def _members(
         self, path: Path, entries: Iterable[Entry], names: tuple[str, ...], mail: Mail | None
     ) -> Iterator[Item]:
-        seen, is_mbox = dict[str, int](), format_of(path) == "mbox"
-        for entry in entries:
+        form = format_of(path)
+        for name, entry in named(entries, form):
             self._entries, self._room = self._entries + 1, self._room - entry.size
             if self._entries > MOST_ENTRIES or self._room < 0:
                 raise TooMuch(
                     self.path, f"it unpacks to over {SWELLING} times its size or {MOST_ENTRIES:,} files"
                 )
-            if not is_mbox and self._is_left_out(entry.name, format_of(path) == "eml"):
+            if form != "mbox" and self._is_left_out(entry, form == "eml"):
                 continue
-            seen[entry.name] = times = seen.get(entry.name, 0) + 1
-            inner = (
-                *names,
-                (entry.name.removesuffix(".eml") if is_mbox else entry.name) + f" ({times})" * (times > 1),
-            )
+            inner = (*names, name)
             try:
                 if len(inner) > DEEPEST or entry.size > MOST_BYTES:
                     raise UnreadableFile(
@@ -134,5 +129,30 @@ def entries_of(path: Path, form: str) -> Iterator[Entry]:
             yield from (
                 Entry.of(f"message {number}.eml", own) for number, own in enumerate(messages_in(path), 1)
             )
+        elif form == "eml":
+            yield from read_mail(path).attachments
         else:
             yield from zip_entries(path) if form == "zip" else tar_entries(path)
+
+
+def named(entries: Iterable[Entry], form: str | None) -> Iterator[tuple[str, Entry]]:
+    """Each with its part of a member's name, which no other has."""
+    seen = Counter[str]()
+    for entry in entries:
+        seen[entry.name] += 1
+        name = entry.name.removesuffix(".eml") if form == "mbox" else entry.name
+        yield name + f" ({seen[entry.name]})" * (seen[entry.name] > 1), entry
+
+
+def member_at(path: Path, member: str | None) -> Path:
+    """A file inside another, by the name that its items have; with none, the file itself."""
+    if not member:
+        return path
+    if (form := format_of(path)) in CONTAINERS:
+        for name, entry in named(entries_of(path, form), form):
+            if (member + INSIDE).startswith(name + INSIDE) and entry.size <= MOST_BYTES:
+                with reading(path):
+                    inner = in_memory(entry.name, entry.read())
+                if member == name or format_of(inner) in CONTAINERS:
+                    return member_at(inner, member[len(name + INSIDE) :])
+    raise UnreadableFile(path, CHANGED)

@@ -15,6 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
 
+from polyvec.read.archives import Entry
 from polyvec.read.documents import html_text, text_items
 from polyvec.read.formats import MBOX_START, format_of
 from polyvec.read.item import Item
@@ -43,18 +44,11 @@ MAY_QUOTE = re.compile(r"\n(?:>|[ \t]*---|From|Von|De ?:)")
 
 
 @dataclass
-class Attachment:
-    name: str
-    data: bytes
-    is_inline: bool  # shown inside the text, as a logo is
-
-
-@dataclass
 class Mail:
     fields: dict[str, Any]
     date: str | None
     text: str = ""  # the subject, an empty line and the body
-    attachments: list[Attachment] = field(default_factory=list)
+    attachments: list[Entry] = field(default_factory=list)
 
     def items(self) -> Iterator[Item]:
         """They tile the text. What a message forwards is its own."""
@@ -106,7 +100,7 @@ def read_mail(path: Path) -> Mail:
     return mail
 
 
-def texts_of(part: Any, attachments: list[Attachment]) -> Iterator[str]:
+def texts_of(part: Any, attachments: list[Entry]) -> Iterator[str]:
     """The body's parts. The others are added to `attachments`."""
     kind, name = part.get_content_type(), name_of(part)
     if kind == "message/rfc822" and part.is_multipart():
@@ -115,7 +109,7 @@ def texts_of(part: Any, attachments: list[Attachment]) -> Iterator[str]:
         (whole := Message())["content-transfer-encoding"] = part.get("content-transfer-encoding", "8bit")
         whole.set_payload(source)
         source = cast(bytes, whole.get_payload(decode=True))
-        attachments.append(Attachment(f"{(name or 'message').removesuffix('.eml')}.eml", source, False))
+        attachments.append(Entry.of(f"{(name or 'message').removesuffix('.eml')}.eml", source))
     elif kind == "multipart/alternative" and part.is_multipart():
         # The plain form is the cleanest, unless it only says that there is another.
         forms = ["\n\n".join(texts_of(own, attachments)) for own in part.get_payload()]
@@ -134,7 +128,7 @@ def texts_of(part: Any, attachments: list[Attachment]) -> Iterator[str]:
         if is_text and (charset := part.get_content_charset()):
             data = as_string(data, charset).encode()
         is_inline = "content-id" in part and part.get_content_disposition() != "attachment"
-        attachments.append(Attachment(name, data, is_inline))
+        attachments.append(Entry.of(name, data, is_inline))
 
 
 def name_of(part: Message) -> str:

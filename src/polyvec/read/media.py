@@ -139,6 +139,21 @@ def read_frames(path: Path) -> Iterator[Item]:
         yield from distinct((seconds, upright(frame, stream)) for seconds, _, frame in frames)
 
 
+def frame_at(path: Path, seconds: float) -> Image.Image | None:
+    """The first frame from then on, or else the last."""
+    with sampled(path) as (stream, _):
+        if stream is None:
+            return None
+        media, frame = stream.container, None
+        wanted = seconds + (media.start_time or 0) / av.time_base
+        if seconds:
+            media.seek(int(wanted / stream.time_base), stream=stream)
+        for frame in media.decode(stream):
+            if frame.time is None or frame.time >= wanted - 0.001:
+                break
+        return frame and upright(frame, stream)
+
+
 def read_motion(path: Path, side: int | None) -> Iterator[Item]:
     with sampled(path, MOTION_RATE) as (stream, frames):
         yield from clips((seconds, upright(frame, stream, side)) for seconds, _, frame in frames)

@@ -59,6 +59,16 @@ def text_of(page: Any) -> tuple[str, bool]:
     return text, 2 * area > page.get_width() * page.get_height()
 
 
+def rendered(page: Any, side: int) -> Any:
+    with closing(page.render(min(DOTS, side / max(page.get_size())))) as bitmap:
+        return bitmap.to_pil().convert("RGB")
+
+
+def page_at(path: Path, number: int, side: int) -> Any:
+    with opened(path) as document, lock, closing(document[number - 1]) as page:
+        return rendered(page, side)
+
+
 def pages_of(path: Path, renders: bool = True) -> Iterator[Item]:
     """A scanned page also gives a picture that `is_scan`, which is empty unless it `renders`."""
     with opened(path) as document:
@@ -66,8 +76,7 @@ def pages_of(path: Path, renders: bool = True) -> Iterator[Item]:
             with lock, closing(document[number - 1]) as page:
                 (text, is_scan), picture = text_of(page), None
                 if is_scan and renders:
-                    with closing(page.render(min(DOTS, MOST_DOTS / max(page.get_size())))) as bitmap:
-                        picture = bitmap.to_pil().convert("RGB")
+                    picture = rendered(page, MOST_DOTS)
             yield from text_items(text, number)
             if is_scan:
                 yield Item("picture", picture, page=number, is_scan=True)

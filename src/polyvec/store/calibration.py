@@ -13,6 +13,7 @@ import numpy as np
 from polyvec.core.arrays import unit
 
 KEYWORD_WEIGHT = 2.5
+POOR = 0.3  # a score below which a hit is probably not relevant
 CHANCE = 0.1  # the share of a query's keywords that unrelated passages often hold
 PHRASE_BONUS = 1.0  # for holding a name, code or phrase exactly as typed
 # Closeness to log-odds, as (slope, the closeness that is an even bet).

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
 from polyvec.store.hit import Hit
-from polyvec.store.table import SHOWN, Snapshot
+from polyvec.store.table import PLACE, Snapshot
 
 QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff\uf900-\ufaff"
@@ -22,7 +22,6 @@ ALIKE = {own: f"[{group}]" for group in ("'’‘ʼ", '"“”„', "-‐‑–�
 LIGATURES = {"ffi": "ﬃ", "ffl": "ﬄ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}
 # A line may break anywhere, and in a reply goes on behind a ">".
 SPACE, BREAK = r"\s[\s>]*", r"(?:\xad\s*|[-‐]\r?\n[\s>]*|[\u200b-\u200d])?"
-PLACE = ["path", "member", "row"]
 ROWS_AT_ONCE, CARRIED = 16_384, 8
 LONGEST_PHRASE, CONTEXT = 1000, 80  # characters
 
@@ -90,7 +89,7 @@ def exact_hits(snapshot: Snapshot, phrase: str, where: str | None) -> list[Hit]:
     )
     matches = sorted(matches_of(snapshot, pattern, where), key=lambda own: own.owner[0])
     for batch in batches(matches, lambda _: 1, 4096):
-        rows = {own["_rowid"]: own for own in snapshot.take([own.row for own in batch], SHOWN).to_pylist()}
+        rows = snapshot.shown([own.row for own in batch])
         for own in batch:
             place = {"start_char": own.start_char, "end_char": own.end_char, "text": own.context}
             hits.append(Hit.of(phrase, len(hits) + 1, 1.0, rows[own.row] | place))

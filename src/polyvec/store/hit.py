@@ -35,11 +35,15 @@ class Hit:
     member: str | None = None  # inside mail or an archive, as "message 12 > report.pdf"
     date: str | None = None
     quoted: bool | None = None  # true for what a reply quotes
+    row: int | None = None  # of a table, from 1
+    key: str = ""  # of its file, member or table row, for `Store.get`
 
     @classmethod
     def of(cls, query: str, rank: int, score: float, row: dict[str, Any]) -> "Hit":
-        shown = {name: own for name, own in row.items() if name not in ("row", "_rowid")}
-        shown |= {"path": Path(real_path(row["path"])), "fields": json.loads(row["fields"] or "null")}
+        shown: dict[str, Any] = row | {
+            "path": Path(real_path(row["path"])),
+            "fields": json.loads(row["fields"] or "null"),
+        }
         return cls(query, rank, score, **shown)
 
     @property
@@ -49,7 +53,7 @@ class Hit:
 
     def to_json(self) -> dict[str, Any]:
         """The attributes that apply, as JSON values."""
-        told = asdict(self) | {"path": str(self.path), "parent": self.parent}
+        told = asdict(self) | {"path": str(self.path), "parent": self.parent, "key": None}
         return {name: value for name, value in told.items() if value is not None}
 
 

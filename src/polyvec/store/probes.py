@@ -1,7 +1,7 @@
 """Words, or an example file, as vectors to look for in each space."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,11 @@ from polyvec.read.files import MODALITIES, read_file
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Item
 from polyvec.store import calibration
+from polyvec.store.hit import Hit
 from polyvec.store.ingest import sound_rows
 from polyvec.store.manifest import Space
 from polyvec.store.spaces import Encoders
+from polyvec.store.table import Snapshot, literal, matrix
 
 MOST_PARTS = 8  # a long example is looked for as this many consecutive parts
 OPENING = 300  # characters of an example's text that pictures are compared with
@@ -84,6 +86,24 @@ def example_probes(path: Path, spaces: Sequence[Space], encoders: Encoders) -> l
     for space in of["text"] if texts else ():
         parts[space.column].extend(unit(encoders.of(space).encode_passages(texts)[1]))
 
+    return probes_for(parts, texts[0] if texts else "", spaces, encoders)
+
+
+def stored_probes(hit: Hit, snapshot: Snapshot, spaces: Sequence[Space], encoders: Encoders) -> list[Probe]:
+    """From the vectors that the store holds of a hit's file, member or table row."""
+    place = (
+        f"path = {literal(str(hit.path))}",
+        f"member = {literal(hit.member)}" if hit.member else "member IS NULL",
+        f"`row` = {hit.row}" if hit.row else "`row` IS NULL",
+    )
+    rows = snapshot.dataset.to_table([space.column for space in spaces], " AND ".join(place))
+    parts = {name: list(matrix(rows[name]).astype(np.float32)) for name in rows.column_names}
+    return probes_for(parts, (hit.text or "") * (hit.kind != "image"), spaces, encoders)
+
+
+def probes_for(
+    parts: Mapping[str, list[Vector]], opening: str, spaces: Sequence[Space], encoders: Encoders
+) -> list[Probe]:
     probes = []
     for space in spaces:
         anchors = calibration.EXAMPLE_ANCHORS.get(space.modality) or space.anchors or ()
@@ -91,9 +111,9 @@ def example_probes(path: Path, spaces: Sequence[Space], encoders: Encoders) -> l
         if vectors := parts[space.column]:
             groups = np.array_split(np.array(vectors), min(MOST_PARTS, len(vectors)))
             probes += [Probe(space, unit(group.mean(0)), anchors, odds) for group in groups]
-    if texts:
-        joint = [(space, encoders.of(space)) for space in of["picture"] if space.anchors]
-        probes += word_probes([" ".join(texts[0][:OPENING].split())], joint)[0]
+    if opening:
+        joint = [(own, encoders.of(own)) for own in spaces if own.modality == "picture" and own.anchors]
+        probes += word_probes([" ".join(opening[:OPENING].split())], joint)[0]
     return probes
 
 

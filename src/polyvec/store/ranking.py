@@ -17,7 +17,7 @@ from polyvec.store import calibration
 from polyvec.store.exact import UNSPACED, matches_of, pattern_for, phrases_in
 from polyvec.store.hit import Hit
 from polyvec.store.probes import Probe
-from polyvec.store.table import ROWS_AT_ONCE, SHOWN, Row, Snapshot, matrix
+from polyvec.store.table import ROWS_AT_ONCE, Row, Snapshot, matrix
 from polyvec.store.upkeep import KEYWORD_RULES, PARTITION_ROWS
 
 CANDIDATES = 60  # from each search, at least
@@ -137,7 +137,7 @@ class Ranking:
         ranked = sorted((row for row in scores if scores[row] >= floor), key=lambda row: (-scores[row], row))
         waiting: deque[tuple[float, Row]] = deque()
         for batch in batches(ranked, lambda _: 1, max(at_once, min(ROWS_AT_ONCE, len(ranked) // 8))):
-            rows = {row["_rowid"]: row for row in self._snapshot.take(batch, SHOWN).to_pylist()}
+            rows = self._snapshot.shown(batch)
             for row in batch:
                 while waiting and waiting[0][0] > scores[row]:
                     yield waiting.popleft()

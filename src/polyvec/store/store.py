@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError, check_k
@@ -16,7 +16,7 @@ from polyvec.read.formats import kind_of
 from polyvec.read.item import Kind, Modality
 from polyvec.read.text import well_formed
 from polyvec.read.walk import STORE_MARK
-from polyvec.store import transcripts, upkeep
+from polyvec.store import listing, transcripts, upkeep
 from polyvec.store.changes import nearest_of, roots_in_use, scan
 from polyvec.store.exact import QUOTED, exact_hits
 from polyvec.store.export import export
@@ -24,13 +24,14 @@ from polyvec.store.filters import Filters
 from polyvec.store.hit import Hit
 from polyvec.store.indexing import Indexing, Summary
 from polyvec.store.manifest import Manifest, Space
-from polyvec.store.probes import Probe, example_probes, word_probes
+from polyvec.store.probes import Probe, example_probes, stored_probes, word_probes
 from polyvec.store.ranking import Ranking
 from polyvec.store.spaces import Encoders, Spaces
 from polyvec.store.table import SCHEMA, Snapshot, Table
 from polyvec.store.wholes import Wholes, wholes_of
 from polyvec.text.language import language_code
 
+Found = TypeVar("Found")
 LOCK = "writer.lock"
 LONGEST_QUERY = 20_000  # characters
 SPACES_OF_KIND = {"text": {"text"}, "image": {"picture", "text"}, "audio": {"text", "sound"}}
@@ -121,9 +122,9 @@ class Store:
             return summary
 
     def search(
-        self, query: str | None = None, *, like: str | Path | None = None, k: int = 10, **filters: Any
+        self, query: str | None = None, *, like: str | Path | Hit | None = None, k: int = 10, **filters: Any
     ) -> list[Hit]:
-        """The `k` files, members or table rows that best match some words, or are most `like` a file.
+        """The `k` files, members or table rows that best match some words, or are most `like` a file or hit.
 
         Words in double quotes must stand there as written. `filters` are `kind`, `under` (a folder), `after`,
         `before` and `where` (a dictionary of fields); they narrow the search before anything is ranked.
@@ -133,11 +134,17 @@ class Store:
         if like is None:
             return self.search_many([query or ""], k=k, **filters)[0]
         check_k(k)
-        where, example = self._condition(filters), Path(like).expanduser()
-        probes = example_probes(example, self._searchable(filters.get("kind")), self._encoders)
+        where, spaces = self._condition(filters), self._searchable(filters.get("kind"))
+        if isinstance(like, Hit):
+            example, probes = like.path, stored_probes(like, self.snapshot(), spaces, self._encoders)
+        else:
+            example = Path(like).expanduser()
+            probes = example_probes(example, spaces, self._encoders)
         if not probes:
-            notice(f"Nothing here can be compared with {example}: pictures find only pictures and frames.")
-        return self._rank(str(like), probes, "", where, k)
+            notice(
+                f"Nothing here can be compared with {example.name}: pictures find only pictures and frames."
+            )
+        return self._rank(str(example if isinstance(like, Hit) else like), probes, "", where, k)
 
     def find(self, phrase: str, **filters: Any) -> list[Hit]:
         """Every place where the words stand, several in a file too, by path. It loads no model.
@@ -145,7 +152,17 @@ class Store:
         A hit's span is that of the words, and its text what surrounds them. `filters` are as for `search`.
         """
         [phrase], where = checked([phrase]), self._condition(filters)
-        return self._consistently(lambda snapshot: exact_hits(snapshot, phrase, where))
+        return self.consistently(lambda snapshot: exact_hits(snapshot, phrase, where))
+
+    def browse(self, *, k: int = 10, **filters: Any) -> list[Hit]:
+        """The beginnings of the `k` newest files, members or table rows. Those without a date come last."""
+        check_k(k)
+        where = self._condition(filters)
+        return self.consistently(lambda snapshot: listing.newest(snapshot, where, k))
+
+    def get(self, keys: Sequence[str]) -> list[Hit]:
+        """The beginning of what each `Hit.key` stands for, if that is still in the store."""
+        return self.consistently(lambda snapshot: listing.by_keys(snapshot, keys))
 
     def unread(self, under: str | Path | None = None) -> int:
         """How many files were skipped or only partly read, and so may hold what a search did not find."""
@@ -224,11 +241,22 @@ class Store:
 
     def wholes(self, *, kind: Kind | None = None, under: str | Path | None = None) -> list[Wholes]:
         """For each modality, one vector for each file or table row."""
-        snapshot, manifest = self._open()
-        return wholes_of(snapshot, manifest.current, Filters(kind, under).condition())
+        current, where = self._open()[1].current, Filters(kind, under).condition()
+        return self.consistently(lambda snapshot: wholes_of(snapshot, current, where))
+
+    @property
+    def roots(self) -> list[str]:
+        """The files and folders that `index` was given."""
+        return self._open()[1].roots
+
+    def snapshot(self) -> Snapshot:
+        """The same object until the store changes."""
+        return self._open()[0]
 
     def encoder_for(self, modality: str) -> Any:
         manifest = self._open()[1]
+        if modality not in manifest.current:
+            raise PolyvecError(f"This store holds no {modality}.")
         return self._encoders.of(manifest.space(manifest.current[modality]))
 
     def _create(self, given: Sequence[str]) -> None:
@@ -293,11 +321,12 @@ class Store:
             live = [probe for probe in probes if probe.space.column in snapshot.sizes]
             return Ranking(snapshot, live, words, where).hits(query, k)
 
-        return self._consistently(hits)
+        return self.consistently(hits)
 
-    def _consistently(self, search: Callable[[Snapshot], list[Hit]]) -> list[Hit]:
+    def consistently(self, search: Callable[[Snapshot], Found]) -> Found:
+        """Run a reading of the store, and again if a writer got in its way."""
         while True:
-            snapshot = self._table.latest()
+            snapshot = self.snapshot()
             try:
                 return search(snapshot)
             except (OSError, ValueError):

@@ -1,6 +1,7 @@
 """The store's Lance table: one row for each item, one vector column for each space."""
 
 import contextlib
+import hashlib
 import json
 import os
 from collections import defaultdict
@@ -45,6 +46,7 @@ SCHEMA = pa.schema(
     }
 )
 SHOWN = [name for name in SCHEMA.names if name not in ("tags", "keywords", "space", "record")]
+PLACE = ["path", "member", "row"]  # what the rows of one hit share
 ROWS_AT_ONCE = 4096
 
 # Python holds the bytes of a name that is not UTF-8 as lone surrogates, which Arrow refuses.
@@ -87,9 +89,9 @@ class Snapshot:
         counts = pc.value_counts(self.dataset.to_table(["space"])["space"].drop_null())
         return {entry["values"]: entry["counts"] for entry in counts.to_pylist()}
 
-    def records(self) -> dict[str, Record]:
+    def records(self, where: str = "true") -> dict[str, Record]:
         found = {}
-        for batch in self.dataset.to_batches(["record"], "record IS NOT NULL"):
+        for batch in self.dataset.to_batches(["record"], f"record IS NOT NULL AND ({where})"):
             for text in batch["record"].to_pylist():
                 record = Record(**json.loads(text))
                 found[record.path] = record
@@ -98,6 +100,21 @@ class Snapshot:
     def take(self, rows: Sequence[int], columns: list[str]) -> Any:
         """By their ids, in any order."""
         return self.dataset.to_table(columns, f"_rowid IN ({', '.join(map(str, rows))})", with_row_id=True)
+
+    def shown(self, rows: Sequence[int]) -> dict[int, Row]:
+        """What hits are made of, by row id."""
+        found = self.take(rows, SHOWN).to_pylist() if rows else ()
+        return {own.pop("_rowid"): own | {"key": self.key(*map(own.get, PLACE))} for own in found}
+
+    def key(self, path: str, member: str | None, row: int | None) -> str:
+        """A part's key changes with its file, so that an old one never names a neighbour that moved up."""
+        edition = self._editions.get(path) if member or row else None
+        return hashlib.blake2b(repr((path, member, row, edition)).encode(), digest_size=8).hexdigest()
+
+    @cached_property
+    def _editions(self) -> dict[str, str | None]:
+        records = self.records("`row` IS NOT NULL OR member IS NOT NULL")
+        return {stored_path(path): own.digest for path, own in records.items()}
 
     def rows_of(self, paths: Sequence[str]) -> Iterator[Row]:
         """The items of each path in turn."""

@@ -1,14 +1,15 @@
 """One vector for each file or table row of a store: the mean of its passages, frames or stretches."""
 
+import hashlib
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from polyvec.core.arrays import Matrix, unit
-from polyvec.store.table import ROWS_AT_ONCE, Snapshot, literal, matrix, real_path
+from polyvec.store.table import PLACE, ROWS_AT_ONCE, Snapshot, literal, matrix, real_path
 
 OPENING = 2000  # characters kept of each
 
@@ -16,10 +17,19 @@ OPENING = 2000  # characters kept of each
 @dataclass
 class Wholes:
     modality: str
-    places: list[dict[str, Any]] = field(default_factory=list)  # path, kind, and any member or row's id
+    places: list[dict[str, Any]] = field(default_factory=list)  # path, kind, key, and any member, row and id
     texts: list[str] = field(default_factory=list)
-    digests: list[Any] = field(default_factory=list)  # equal for exact copies
+    dates: list[str | None] = field(default_factory=list)
+    digests: list[str | None] = field(default_factory=list)  # equal for exact copies, whatever the model
     vectors: Matrix = field(default_factory=lambda: np.zeros((0, 0), np.float32))
+
+    def take(self, chosen: list[int]) -> "Wholes":
+        """`chosen` is in rising order."""
+        if len(chosen) == len(self.places):
+            return self
+        lists = (self.places, self.texts, self.dates, self.digests)
+        parts: Any = ([own[at] for at in chosen] for own in lists)
+        return replace(Wholes(self.modality, *parts), vectors=self.vectors[chosen])
 
 
 def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) -> list[Wholes]:
@@ -37,7 +47,8 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
         wholes, numbers = Wholes(modality), defaultdict[Any, int]()
         numbers.default_factory = numbers.__len__
         sums: list[np.ndarray] = []
-        names = ["path", "member", "kind", "id", "row", "text"]
+        names = ["path", "member", "kind", "id", "row", "text", "date"]
+        wordings: dict[int, Any] = defaultdict(hashlib.sha256)
         for batch in snapshot.dataset.to_batches(
             [*names, column], condition, batch_size=ROWS_AT_ONCE, scan_in_order=True
         ):
@@ -52,17 +63,19 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
                 if number == len(sums):
                     sums.append(np.zeros_like(vector))
                     wholes.places.append(
-                        {"path": path, "kind": row["kind"]}
-                        | {name: row[name] for name in ("member", "id") if row[name]}
+                        {"path": path, "kind": row["kind"], "key": snapshot.key(*map(row.get, PLACE))}
+                        | {name: row[name] for name in ("member", "row", "id") if row[name]}
                     )
                     wholes.texts.append("")
-                    wholes.digests.append(
-                        getattr(records.get(path), "digest", None) if is_file else 0 if text else number
-                    )
+                    wholes.dates.append(row["date"])
+                    digest = getattr(records.get(path), "digest", None)
+                    wholes.digests.append(digest and digest + (row["member"] or ""))
                 sums[number] += vector * (len(text) or 1)
                 wholes.texts[number] += f"{text} "[: max(0, OPENING - len(wholes.texts[number]))]
-                if not is_file:
-                    wholes.digests[number] = hash((wholes.digests[number], text))
+                if text and not is_file:  # without spaces, since models cut passages at different ones
+                    wordings[number].update("".join(text.split()).encode())
+        for number, wording in wordings.items():
+            wholes.digests[number] = wording.hexdigest()
         if sums:
             wholes.vectors = unit(np.array(sums))
             found.append(wholes)

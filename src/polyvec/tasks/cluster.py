@@ -1,7 +1,7 @@
 """Groups of like things in a store, each with a name and examples."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -53,19 +53,32 @@ def find_clusters(
         raise UsageError(f"count is {count}; it must be at least 1.")
     found = []
     for wholes in store.wholes(kind=kind, under=under):
-        groups = group(wholes.vectors, count, seed)
-        members = [np.flatnonzero(groups == number) for number in np.unique(groups)]
-        centres = unit(np.array([wholes.vectors[own].mean(0) for own in members]))
-        names = names_for(store, wholes, members, centres, labels)
-        for own, centre, name in zip(members, centres, names, strict=True):
-            ranked = own[np.argsort(-wholes.vectors[own] @ centre, kind="stable")].tolist()
+        for name, ranked in named_groups(store, wholes, group(wholes.vectors, count, seed), labels):
             listed = [
                 wholes.places[at]
                 | ({"text": text} if (text := " ".join(wholes.texts[at][:200].split())) else {})
                 for at in ranked
             ]
-            found.append(Cluster(name or f"like {Path(listed[0]['path']).name}", wholes.modality, listed))
+            found.append(Cluster(name, wholes.modality, listed))
     return sorted(found, key=lambda cluster: -len(cluster.members))
+
+
+def named_groups(
+    store: Any, wholes: Wholes, groups: np.ndarray, labels: Sequence[str] = ()
+) -> Iterator[tuple[str, list[int]]]:
+    """Each group's name, and its members with the most typical first."""
+    members = [np.flatnonzero(groups == number) for number in np.unique(groups)]
+    centres = unit(np.array([wholes.vectors[own].mean(0) for own in members]))
+    names = names_for(store, wholes, members, centres, labels)
+    for own, centre, name in zip(members, centres, names, strict=True):
+        ranked = own[np.argsort(-wholes.vectors[own] @ centre, kind="stable")].tolist()
+        yield name or f"like {Path(wholes.places[ranked[0]]['path']).name}", ranked
+
+
+def main_components(vectors: Matrix, count: int) -> Matrix:
+    """The strongest last."""
+    centred = vectors - vectors.mean(0)
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -count:]
 
 
 def group(vectors: Matrix, count: int | None, seed: int) -> np.ndarray:
@@ -73,10 +86,7 @@ def group(vectors: Matrix, count: int | None, seed: int) -> np.ndarray:
     from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
 
-    centred = vectors - vectors.mean(0)
-    points = unit(
-        centred @ np.linalg.eigh(centred.T @ centred)[1][:, -min(COMPONENTS, 2 + len(vectors) // 3) :]
-    )
+    points = unit(main_components(vectors, min(COMPONENTS, 2 + len(vectors) // 3)))
     sample = points[np.random.default_rng(seed).permutation(len(points))[:SAMPLE]]
     distinct = len(np.unique(sample.round(4), axis=0))
     with warnings.catch_warnings(action="ignore"):

@@ -32,8 +32,12 @@ def find_duplicates(
     """Groups of files or table rows, the exact and the larger first."""
     if threshold is not None and not 0 < threshold <= 1:
         raise UsageError(f"threshold is {threshold}; it is a cosine, up to 1.")
+    return copies_among(store.wholes(kind=kind, under=under), threshold)
+
+
+def copies_among(everything: list[Wholes], threshold: float | None = None) -> list[Copies]:
     found = []
-    for wholes in store.wholes(kind=kind, under=under):
+    for wholes in everything:
         near = close_pairs(wholes.vectors, threshold or NEAR[wholes.modality])
         pairs = chain(
             equal_pairs(wholes.digests),

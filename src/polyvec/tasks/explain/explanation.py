@@ -54,15 +54,11 @@ class Explanation:
     def _repr_html_(self) -> str:
         import jinja2
 
-        def address(picture: Image.Image) -> str:
-            picture.save(content := io.BytesIO(), "PNG")
-            return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
-
         template = jinja2.Template(
             files(__package__).joinpath("page.html").read_text("utf-8"), autoescape=True
         )
         texts = {TITLES[name]: tinted(own) for name in ("words", "attention") if (own := getattr(self, name))}
-        pictures = {name: address(picture) for name, picture in self.pictures().items()}
+        pictures = {name: data_address(picture) for name, picture in self.pictures().items()}
         return template.render(found=self, texts=texts, pictures=pictures, titles=TITLES)
 
     def save(self, path: str | Path) -> None:
@@ -75,6 +71,11 @@ class Explanation:
             return draw(self, path)
         with replacing(path) as scratch:
             scratch.write_text(self._repr_html_(), "utf-8", "replace")
+
+
+def data_address(picture: Image.Image) -> str:
+    picture.save(content := io.BytesIO(), "PNG")
+    return "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
 
 
 def check_form(path: Path) -> None:

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from polyvec.core.arrays import unit
 from polyvec.core.errors import PolyvecError
-from polyvec.read.contents import Contents
+from polyvec.read.preview import preview
 from polyvec.store.hit import Hit
 from polyvec.tasks.explain.explanation import Explanation
-from polyvec.tasks.explain.occlusion import SIDE, region_weights, small, word_weights
+from polyvec.tasks.explain.occlusion import SIDE, region_weights, word_weights
 
 
 def explain_hit(store: Any, hit: Hit) -> Explanation:
@@ -23,13 +25,7 @@ def explain_hit(store: Any, hit: Hit) -> Explanation:
     if hit.match != "picture":
         found.words = word_weights(hit.text or "", cosines)
         return found
-    items = Contents(hit.path, view=lambda: {"side": SIDE})
-    wanted = "picture", hit.member, hit.page, hit.start_seconds
-    item = next(
-        (own for own in items if (own.modality, own.member, own.page, own.start_seconds) == wanted), None
-    )
-    if item is None:
-        raise PolyvecError(f"{hit.path} has changed since it was indexed. Run `polyvec index`.")
-    found.picture = small(item.content)
-    found.maps["Occlusion"] = region_weights(found.picture, cosines)
+    found.picture = np.asarray(preview(hit.path, hit.member, hit.page, hit.start_seconds, SIDE))
+    falls = region_weights(found.picture, cosines)
+    found.maps["Occlusion"] = falls - max(0, falls.min())  # what any patch costs says nothing of its place
     return found

@@ -1,0 +1,1 @@
+"""Looking over a whole store: its map, and labels for what is in it."""

@@ -1,10 +1,12 @@
 // Draws the map. Points go straight into the canvas's pixels, which needs no GPU to be fast.
 
-const PALETTE = ["#4e79d6", "#f28e2b", "#e15759", "#2fa9a1", "#59a14f", "#d4a514", "#b07ad1", "#e377a8", "#a9795a", "#3fb2e0"];
 const FEW = 3000; // points on the screen, up to which each is a smooth disc
 const MOST_NAMES = 14; // on the screen
 
-export const colourOf = (region) => PALETTE[region % PALETTE.length];
+// Hues a golden angle apart never repeat. A canvas reads a colour back as #rrggbb.
+const mixer = new OffscreenCanvas(1, 1).getContext("2d");
+export const colourOf = (region) =>
+  Object.assign(mixer, { fillStyle: `hsl(${220 + 137.5 * region} 62% ${[56, 44, 64][region % 3]}%)` }).fillStyle;
 const packed = (hex, alpha) => ((alpha << 24) | parseInt(hex.slice(1).match(/../g).reverse().join(""), 16)) >>> 0;
 
 export class Plot {
@@ -73,7 +75,8 @@ export class Plot {
       this.image = new ImageData(width, height);
     }
     const [pen, pixels, seen] = [canvas.getContext("2d"), new Uint32Array(this.image.data.buffer).fill(0), []];
-    const colours = this.regions.map((_, number) => [packed(colourOf(number), 50), packed(colourOf(number), 230)]);
+    const tints = this.regions.map((_, number) => colourOf(number));
+    const colours = tints.map((own) => [packed(own, 50), packed(own, 230)]);
     const side = Math.round(2 * ratio);
     for (let at = 0; at < x.length; at++) {
       const across = ((x[at] * scale + left) * ratio - side / 2) | 0;
@@ -88,7 +91,7 @@ export class Plot {
     pen.putImageData(this.image, 0, 0);
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     for (const at of seen.length <= FEW ? seen : []) {
-      pen.fillStyle = colourOf(regionOf[at]) + (chosen && !chosen[at] ? "30" : "e6");
+      pen.fillStyle = tints[regionOf[at]] + (chosen && !chosen[at] ? "30" : "e6");
       pen.beginPath();
       pen.arc(x[at] * scale + left, y[at] * scale + top, seen.length > 300 ? 3 : 5, 0, 2 * Math.PI);
       pen.fill();

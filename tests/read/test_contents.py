@@ -169,8 +169,9 @@ def test_hidden_files_stay_out_of_an_archive():
 
 
 @pytest.mark.parametrize("start", ["ann at example.com  Mon Jan  6 10:00:00 2020", " Tue, 7 Jan 2020 9:00"])
-def test_an_mbox_is_cut_at_its_separators_alone(start):
-    one = f"From {start}\nSubject: a\n\nFrom Monday the 3rd of May 2020\n\n"
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_an_mbox_is_cut_at_its_separators_alone(start, ending):
+    one = f"From {start}\nSubject: a\n\nFrom Monday the 3rd of May 2020\n\n".replace("\n", ending)
     assert [own.content.split()[-1] for own in read("a.mbox", 2 * one)[0]] == ["2020"] * 2
 
 

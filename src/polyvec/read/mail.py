@@ -2,6 +2,7 @@
 
 import codecs
 import email
+import io
 import mimetypes
 import re
 from collections.abc import Iterator
@@ -66,8 +67,9 @@ class Mail:
 def messages_in(path: Path) -> Iterator[bytes]:
     """Those of an mbox file, one at a time."""
     lines, size = list[bytes](), 0
-    with open_bytes(path) as file:
-        for line in iter(lambda: file.readline(2**20), b""):
+    with open_bytes(path) as content:
+        file = io.TextIOWrapper(content, "latin-1", newline="")  # lines may end in CR alone
+        for line in iter(lambda: file.readline(2**20).encode("latin-1"), b""):
             if line.startswith(b"From ") and MBOX_START.match(line):
                 if lines:
                     yield b"".join(lines)

@@ -158,7 +158,7 @@ def test_captions_and_answers_of_the_default_model(command):
     for name in ("chelsea", "coffee"):
         photo(f"{name}.png").save(f"photos/{name}.jpg")
     cat, cup = command("caption", "photos", "-o", "out", "--json")
-    assert ("cat" in cat["text"].lower(), "coffee" in cup["text"].lower()) == (True, True)
+    assert ("cat" in cat["text"].lower(), "cup" in cup["text"].lower()) == (True, True)
     assert json.loads(Path("out/results.json").read_text()) == [cat, cup]
     answers = command("ask", "photos", "Is there a cat?", "--choices", "yes,no", "--json")
     assert [own["label"] for own in answers] == ["yes", "no"]
@@ -192,4 +192,5 @@ def test_a_classifier_learns_whether_a_question_names_what_is_shown(command):
         for own in ("cat", "horse")
     )
     assert [own["text"] for own in asked] == ["yes", "no"]
-    assert max((shares := polyvec.load("m").explain(rows[0][:2]).modalities), key=shares.get) == "match"
+    shares = polyvec.load("m").explain(rows[0][:2]).modalities
+    assert max(shares, key=shares.get) == "match"

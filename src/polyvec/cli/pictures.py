@@ -47,10 +47,13 @@ FindingOptions: Any = as_typed(Finding, "Objects")
 StyleOptions: Any = as_typed(StyleSettings)
 
 
-def opened(name: str, kinds: tuple[str, ...], what: str, compute: Any) -> Any:
+def opened(name: str, kinds: tuple[str, ...], what: str, compute: Any, detail: bool = False) -> Any:
     model = open_trained(name, ("evaluate",), what, compute)
     if model.kind not in kinds:
         raise PolyvecError(f"{name} is a {model.kind} model, and this takes {what}.")
+    if detail:
+        check_options(model, ["detail"], type(model))
+        model.detail = True
     return model
 
 
@@ -113,10 +116,7 @@ def caption(
 ) -> None:
     """Describe each picture or video."""
     job = job_for(input, output, columns)
-    writer = opened(model, ("vision-language", "captioner"), "a model that writes captions", compute)
-    if detail:
-        check_options(writer, ["detail"], type(writer))
-        writer.detail = True
+    writer = opened(model, ("vision-language", "captioner"), "a model that writes captions", compute, detail)
     run(job, writer, json)
 
 
@@ -142,10 +142,9 @@ def ask(
 
     job = job_for(input, output, columns)
     check_question([question], listed(choices))
-    answerer = opened(model, ("vision-language", "classifier"), "a model that answers questions", compute)
-    if detail:
-        check_options(answerer, ["detail"], type(answerer))
-        answerer.detail = True
+    answerer = opened(
+        model, ("vision-language", "classifier"), "a model that answers questions", compute, detail
+    )
     run(
         job,
         Answerer(answerer) if answerer.kind == "classifier" else answerer,

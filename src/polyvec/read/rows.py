@@ -97,19 +97,17 @@ def row_text(row: Sequence[Any], places: list[int]) -> str:
 
 def dates_of(table: Table, columns: DatedColumns, problems: list[str]) -> list[str]:
     """Nothing, if no column holds dates. Those that cannot be told add to `problems`."""
-    named = [
-        place for own in [columns.date_column] if own and (place := find(table.columns, own)) is not None
-    ]
-    if columns.date_column and not named:
+    named = find(table.columns, columns.date_column) if columns.date_column else None
+    if columns.date_column and named is None:
         problems.append(f"its rows have no dates, since it has no column {columns.date_column!r}")
         return []
     usual = sorted(
         (at for at, name in enumerate(table.columns) if DATE_NAME.search(name)),
         key=lambda at: table.columns[at].lower() != "date",
     )
-    for place in named or usual:
+    for place in usual if named is None else [named]:
         cells = [as_text(row[place]) for row in table.rows()]
-        if named or 2 * sum(bool(DATE_LIKE.search(own)) for own in cells[:1000]) > sum(
+        if named is not None or 2 * sum(bool(DATE_LIKE.search(own)) for own in cells[:1000]) > sum(
             map(bool, cells[:1000])
         ):
             faults: list[str] = []

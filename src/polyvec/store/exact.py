@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
 from polyvec.store.hit import Hit
-from polyvec.store.table import PLACE, Snapshot
+from polyvec.store.table import OWNER, Snapshot, all_of
 
 QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff\uf900-\ufaff"
@@ -98,8 +98,8 @@ def exact_hits(snapshot: Snapshot, phrase: str, where: str | None) -> list[Hit]:
 
 def matches_of(snapshot: Snapshot, pattern: re.Pattern[str], where: str | None) -> Iterator[Match]:
     """In the store's order. One may run on over passages and pages, or stand in a field."""
-    columns, carried = [*PLACE, "page", "start_char", "end_char", "text", "keywords"], None
-    condition = " AND ".join(filter(None, ("text IS NOT NULL", where)))
+    columns, carried = [*OWNER, "page", "start_char", "end_char", "text", "keywords"], None
+    condition = all_of("text IS NOT NULL", where)
     for batch in snapshot.dataset.to_batches(
         columns, condition, batch_size=ROWS_AT_ONCE, scan_in_order=True, with_row_id=True
     ):
@@ -113,7 +113,7 @@ def in_texts(rows: Any, pattern: re.Pattern[str], first_new: int) -> Iterator[Ma
     """The matches that end in the new rows."""
     starts, ends = (rows[name].fill_null(-1).to_numpy() for name in ("start_char", "end_char"))
     goes_on, same_page = (
-        np.logical_and.reduce([is_as_before(rows[name]) for name in names]) for names in (PLACE, ["page"])
+        np.logical_and.reduce([is_as_before(rows[name]) for name in names]) for names in (OWNER, ["page"])
     )
     touches = np.append(False, (starts[1:] == ends[:-1]) & (starts[1:] > 0)) & same_page
     parts = pc.binary_join_element_wise(
@@ -153,5 +153,5 @@ def is_as_before(column: Any) -> np.ndarray:
 def match_at(rows: Any, place: int, start: int | None, end: int | None, found: re.Match[str]) -> Match:
     before = found.string[max(0, found.start() - CONTEXT) : found.start()].rpartition("\0")[2]
     after = found.string[found.end() : found.end() + CONTEXT].partition("\0")[0]
-    owner = tuple(rows[name][place].as_py() for name in PLACE)
+    owner = tuple(rows[name][place].as_py() for name in OWNER)
     return Match(rows["_rowid"][place].as_py(), owner, start, end, (before + found[0] + after).strip())

@@ -7,7 +7,7 @@ import pyarrow as pa
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.saving import replacing, write_npy
 from polyvec.store.manifest import Manifest
-from polyvec.store.table import ROWS_AT_ONCE, SHOWN, Snapshot, literal, matrix
+from polyvec.store.table import ROWS_AT_ONCE, SHOWN, Snapshot, all_of, literal, matrix
 
 
 def export(
@@ -26,7 +26,7 @@ def export(
         s.column: f"{s.modality}_vector" if s.column in manifest.current.values() else s.column
         for s in spaces
     }
-    where = f"space IN ({', '.join(map(literal, names))})" + (f" AND {only}" if only else "")
+    where = all_of(f"space IN ({', '.join(map(literal, names))})", only)
     total = snapshot.dataset.count_rows(where)
     batches = snapshot.dataset.to_batches(
         [*SHOWN, *names], where, batch_size=ROWS_AT_ONCE, scan_in_order=True

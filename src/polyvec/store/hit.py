@@ -63,11 +63,11 @@ def write_hits(path: Path, hits: Sequence[Hit]) -> None:
     names = [own for own in COLUMNS if own in COLUMNS[:4] or any(own in one for one in records)]
     fields = list({name: None for own in hits for name in own.fields or ()})
     rows = [
-        [*map(record.get, names), *(as_cell((own.fields or {}).get(name)) for name in fields)]
+        [*map(record.get, names), *(joined((own.fields or {}).get(name)) for name in fields)]
         for own, record in zip(hits, records, strict=True)
     ]
     write_sheet(path, [*names, *(f"field {own}" if own in names else own for own in fields)], rows)
 
 
-def as_cell(value: Any) -> Any:
+def joined(value: Any) -> Any:
     return "; ".join(map(str, value)) if isinstance(value, list) else value

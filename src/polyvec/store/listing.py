@@ -6,16 +6,16 @@ from functools import lru_cache
 from typing import Any
 
 from polyvec.store.hit import Hit
-from polyvec.store.table import PLACE, Snapshot
+from polyvec.store.table import OWNER, Snapshot, all_of
 
 _listing = threading.Lock()  # a page asks for many thumbnails at once
 
 
 def beginnings(snapshot: Snapshot, where: str | None = None) -> Any:
     """Each one's place, first row and date."""
-    condition = " AND ".join(filter(None, ("match IS NOT NULL", where)))
-    rows = snapshot.dataset.to_table([*PLACE, "date"], condition, with_row_id=True)
-    return rows.group_by(PLACE, use_threads=False).aggregate([("_rowid", "min"), ("date", "max")])
+    condition = all_of("match IS NOT NULL", where)
+    rows = snapshot.dataset.to_table([*OWNER, "date"], condition, with_row_id=True)
+    return rows.group_by(OWNER, use_threads=False).aggregate([("_rowid", "min"), ("date", "max")])
 
 
 def newest(snapshot: Snapshot, where: str | None, k: int) -> list[Hit]:
@@ -32,7 +32,7 @@ def by_keys(snapshot: Snapshot, keys: Sequence[str]) -> list[Hit]:
 @lru_cache(1)
 def rows_by_key(snapshot: Snapshot) -> dict[str, int]:
     table = beginnings(snapshot)
-    columns = (table[name].to_pylist() for name in (*PLACE, "_rowid_min"))
+    columns = (table[name].to_pylist() for name in (*OWNER, "_rowid_min"))
     return {snapshot.key(*place): own for *place, own in zip(*columns, strict=True)}
 
 

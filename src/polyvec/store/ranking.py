@@ -39,15 +39,15 @@ class Ranking:
         depth, phrases = max(CANDIDATES, 2 * k), phrases_in(query) if self._words else []
         while True:
             scores, floor = (self._with_phrases(phrases), -math.inf) if phrases else self._candidates(depth)
-            best: dict[tuple[Any, ...], Hit] = {}
+            best: dict[str, Hit] = {}
             shown: set[str] = set()
             for log_odds, row in self._in_order(scores, floor, 2 * k):
-                if (place := (row["path"], row["member"], row["row"])) in best:
+                if row["key"] in best:
                     continue
                 hit = Hit.of(query, len(best) + 1, round(calibration.probability(log_odds), 6), row)
                 marks = marks_of(hit)
                 if not (hit.quoted and marks & shown):
-                    best[place] = hit
+                    best[hit.key] = hit
                     shown |= marks
                 if len(best) == k:
                     break

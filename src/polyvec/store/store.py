@@ -27,7 +27,7 @@ from polyvec.store.manifest import Manifest, Space
 from polyvec.store.probes import Probe, example_probes, stored_probes, word_probes
 from polyvec.store.ranking import Ranking
 from polyvec.store.spaces import Encoders, Spaces
-from polyvec.store.table import SCHEMA, Snapshot, Table
+from polyvec.store.table import SCHEMA, Snapshot, Table, all_of
 from polyvec.store.wholes import Wholes, wholes_of
 from polyvec.text.language import language_code
 
@@ -167,9 +167,7 @@ class Store:
     def unread(self, under: str | Path | None = None) -> int:
         """How many files were skipped or only partly read, and so may hold what a search did not find."""
         has_problem = """record IS NOT NULL AND record NOT LIKE '%"problem": null%'"""
-        return self._open()[0].dataset.count_rows(
-            " AND ".join(filter(None, (has_problem, Filters(under=under).condition())))
-        )
+        return self._open()[0].dataset.count_rows(all_of(has_problem, Filters(under=under).condition()))
 
     def search_many(self, queries: Iterable[str], *, k: int = 10, **filters: Any) -> list[list[Hit]]:
         """`search` for each query, with the queries encoded together."""

@@ -46,7 +46,7 @@ SCHEMA = pa.schema(
     }
 )
 SHOWN = [name for name in SCHEMA.names if name not in ("tags", "keywords", "space", "record")]
-PLACE = ["path", "member", "row"]  # what the rows of one hit share
+OWNER = ["path", "member", "row"]  # what the rows of one hit share
 ROWS_AT_ONCE = 4096
 
 # Python holds the bytes of a name that is not UTF-8 as lone surrogates, which Arrow refuses.
@@ -64,6 +64,10 @@ def real_path(stored: str) -> str:
 
 def literal(text: str) -> str:
     return "'" + stored_path(text).replace("'", "''") + "'"
+
+
+def all_of(*conditions: str | None) -> str:
+    return " AND ".join(filter(None, conditions))
 
 
 def at_or_under(path: str) -> str:
@@ -104,7 +108,7 @@ class Snapshot:
     def shown(self, rows: Sequence[int]) -> dict[int, Row]:
         """What hits are made of, by row id."""
         found = self.take(rows, SHOWN).to_pylist() if rows else ()
-        return {own.pop("_rowid"): own | {"key": self.key(*map(own.get, PLACE))} for own in found}
+        return {own.pop("_rowid"): own | {"key": self.key(*map(own.get, OWNER))} for own in found}
 
     def key(self, path: str, member: str | None, row: int | None) -> str:
         """A part's key changes with its file, so that an old one never names a neighbour that moved up."""

@@ -9,7 +9,7 @@ from polyvec.core.errors import PolyvecError
 from polyvec.core.progress import notice
 from polyvec.core.saving import write_text
 from polyvec.read.subtitles import as_srt
-from polyvec.store.table import Snapshot, real_path
+from polyvec.store.table import Snapshot, all_of, real_path
 
 FORMS = (".srt", ".txt")
 
@@ -18,7 +18,7 @@ def export_transcripts(
     snapshot: Snapshot, output: Path, where: str | None, check: Callable[[Path], None]
 ) -> int:
     """One goes to `output`; several go to the folder of that name without its ending. Returns the phrases."""
-    condition = " AND ".join(filter(None, ("match = 'speech'", where)))
+    condition = all_of("match = 'speech'", where)
     rows = snapshot.dataset.to_table(
         ["path", "member", "start_seconds", "end_seconds", "text"], condition, scan_in_order=True
     ).to_pylist()

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from polyvec.core.arrays import Matrix, unit
-from polyvec.store.table import PLACE, ROWS_AT_ONCE, Snapshot, literal, matrix, real_path
+from polyvec.store.table import OWNER, ROWS_AT_ONCE, Snapshot, all_of, literal, matrix, real_path
 
 OPENING = 2000  # characters kept of each
 
@@ -43,7 +43,7 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
     for modality, column in current.items():
         if column not in snapshot.sizes:
             continue
-        condition = " AND ".join(filter(None, (f"space = {literal(column)}", matches[modality], where)))
+        condition = all_of(f"space = {literal(column)}", matches[modality], where)
         wholes, numbers = Wholes(modality), defaultdict[Any, int]()
         numbers.default_factory = numbers.__len__
         sums: list[np.ndarray] = []
@@ -63,7 +63,7 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
                 if number == len(sums):
                     sums.append(np.zeros_like(vector))
                     wholes.places.append(
-                        {"path": path, "kind": row["kind"], "key": snapshot.key(*map(row.get, PLACE))}
+                        {"path": path, "kind": row["kind"], "key": snapshot.key(*map(row.get, OWNER))}
                         | {name: row[name] for name in ("member", "row", "id") if row[name]}
                     )
                     wholes.texts.append("")

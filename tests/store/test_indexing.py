@@ -14,8 +14,8 @@ from samples import MINILM, NOTES, photo, write_files, write_pdf
 import polyvec
 from polyvec import PolyvecError
 from polyvec.encoders.files import locate
-from polyvec.store import indexing, writer
-from polyvec.store.store import LOCK
+from polyvec.store import reading, writer
+from polyvec.store.lock import NAME as LOCK
 
 
 def counts(summary):
@@ -166,7 +166,7 @@ def test_an_interrupted_run_keeps_whole_files_and_resumes(store, monkeypatch):
     notes = write_files(Path("notes"), {"a.txt": "first", "b.csv": "text\nthe old row\n"})
     store.index(notes / "b.csv")
     write_files(notes, {"b.csv": rows, "c.csv": "text\nlast"})
-    monkeypatch.setattr(indexing, "work", lambda _: 1 / 8)
+    monkeypatch.setattr(reading, "work", lambda _: 1 / 8)
     monkeypatch.setattr(writer, "COMMIT_SECONDS", 0)
     monkeypatch.setattr(writer, "ROWS_AT_ONCE", 2)
     reports = []

@@ -14,7 +14,16 @@ from polyvec.cli import pictures, show, tasks
 from polyvec.cli import store as searching
 from polyvec.cli.filters import filters
 from polyvec.cli.generate import generate
-from polyvec.cli.options import ComputeOptions, Json, StorePath, as_typed, open_store, table_options, typed
+from polyvec.cli.options import (
+    ComputeOptions,
+    Json,
+    Scheduler,
+    StorePath,
+    as_typed,
+    open_store,
+    table_options,
+    typed,
+)
 from polyvec.cli.serve import serve
 from polyvec.cli.train import train
 from polyvec.core.catalogue import CATALOGUE, FORMULAS, TRAINED, VIDEO
@@ -51,6 +60,7 @@ def embed(
     compressor: Annotated[Path | None, Parameter(group="Compression")] = None,
     inverse: Annotated[bool, Parameter(group="Compression", show_default=False)] = False,
     vector_column: Annotated[str | None, Parameter(group="Compression")] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     columns: InputOptions = None,
     compute: ComputeOptions = None,
@@ -60,7 +70,8 @@ def embed(
     Parameters
     ----------
     input
-        A .txt file (a text on each line), a table, a folder (an input in each file) or any one file.
+        A .txt file (a text on each line), a table, a folder (an input in each file) or any one file,
+        here or at an s3:// address.
     model
         A name from `polyvec models`, a Hugging Face id or a folder; by default, the one for the input's kind.
     level
@@ -75,7 +86,7 @@ def embed(
     from polyvec.encoders.embed.job import embed
 
     options: dict[str, Any] = {"level": level, "video": typed(video), "compressor": compressor}
-    options |= {"inverse": inverse, "vector_column": vector_column}
+    options |= {"inverse": inverse, "vector_column": vector_column, "scheduler": scheduler}
     with show.progress_bar("Encoding") as progress:
         done = embed(
             input, output, model, columns or InputColumns(), compute or Compute(), progress, **options

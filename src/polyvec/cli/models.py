@@ -7,7 +7,8 @@ from cyclopts import Parameter
 
 from polyvec.cli import reports, show, texts
 from polyvec.cli.options import ComputeOptions, Json, check_options, given, open_trained, table_options, typed
-from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.errors import UsageError
+from polyvec.core.saving import check_not_input
 from polyvec.read.columns import ScoredColumns
 
 Model = Annotated[str, Parameter(help="A saved model, or a word2vec, GloVe or fastText file.")]
@@ -87,6 +88,7 @@ def similar(
         odd = vectors.odd_one_out(*words)
         show.json_line({"word": odd}) if json else show.say(odd)
     elif plot:
+        check_not_input(plot, [Path(model)])
         near = [word for word, _ in vectors.similar(*words, k=k, metric=metric)] if len(words) == 1 else []
         vectors.plot([*words, *near], plot)
         show.say(f"Drew {len(words) + len(near)} words in {plot}.")
@@ -134,8 +136,7 @@ def evaluate(
 
 
 def export(source: Path, output: Path, documents: bool) -> int:
-    if output.exists() and output.samefile(source):
-        raise PolyvecError(f"{output} is the input. Choose another name for the output.")
+    check_not_input(output, [source])
     model = open_trained(source, ("export",), "a model with vectors or terms")
     if documents or getattr(model, "architecture", None) == "dbow":
         return documents_of(model, "export_documents").export_documents(output)

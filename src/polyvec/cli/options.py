@@ -21,7 +21,15 @@ Data = Annotated[
 ]
 ModelOutput = Annotated[Path, Parameter(alias="-o", help="The folder to save the model in.")]
 StorePath = Annotated[
-    Path | None, Parameter(help="The store's folder; by default $POLYVEC_STORE, else .polyvec.")
+    Path | None,
+    Parameter(help="The store's folder or s3:// address; by default $POLYVEC_STORE, else .polyvec."),
+]
+Scheduler = Annotated[
+    str | None,
+    Parameter(
+        group="Hardware",
+        help="Read and encode on the workers of this Dask scheduler; local starts some on this machine.",
+    ),
 ]
 # Each field of a settings class becomes an option, with the field's own help.
 ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]

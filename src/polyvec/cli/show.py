@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from polyvec.core.catalogue import Entry, Method
+from polyvec.core.places import is_remote
 from polyvec.core.progress import count, silent
 
 if TYPE_CHECKING:
@@ -156,7 +157,7 @@ def status(found: "Status") -> None:
     kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.files.items())
     say(f"Store    {found.path} ({found.bytes / 1e6:,.1f} MB, format {found.format})")
     for root in found.roots:
-        say(f"Root     {root}{'' if os.path.exists(root) else ' (missing)'}")
+        say(f"Root     {root}{'' if is_remote(root) or os.path.exists(root) else ' (missing)'}")
     for name, value in (("Excluded", " ".join(found.exclude)), ("Language", found.language)):
         if value:
             say(f"{name} {value}")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from polyvec.cli import show
-from polyvec.cli.options import ComputeOptions, Json, StorePath, given, open_store, table_options
+from polyvec.cli.options import ComputeOptions, Json, Scheduler, StorePath, given, open_store, table_options
 from polyvec.core.errors import UsageError, check_k
 from polyvec.core.progress import count
 from polyvec.read.columns import DatedColumns
@@ -26,6 +26,7 @@ def index(
     prune: Annotated[bool, Parameter(show_default=False)] = False,
     exclude: list[str] | None = None,
     language: str | None = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     columns: TableOptions = None,
     compute: ComputeOptions = None,
@@ -35,7 +36,7 @@ def index(
     Parameters
     ----------
     paths
-        Files and folders; with none, all that the store was ever given.
+        Files, folders and s3:// addresses; with none, all that the store was ever given.
     text_model
         The model for text and transcripts: a name from `polyvec models`, a Hugging Face id or a folder.
     image_model
@@ -56,6 +57,7 @@ def index(
             prune=prune,
             exclude=exclude or (),
             language=language,
+            scheduler=scheduler,
             progress=progress,
             **models,
             **given(columns),

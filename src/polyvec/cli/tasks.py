@@ -106,6 +106,8 @@ def classify(
     """Label texts, pictures or videos with no training, by the labels' own words."""
     from polyvec.tasks.classify.zero_shot import ZeroShot
 
+    if output:
+        check_not_input(output, [Path(labels)])
     decider = ZeroShot(labels=listed(labels), model=model, template=template, **given(compute))
     decide(decider, input, output, k, each_second, json, columns)
 

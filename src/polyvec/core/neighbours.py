@@ -1,24 +1,66 @@
 """Finding vectors that nearly coincide, and the groups that pairs make."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from polyvec.core.arrays import Matrix
+from polyvec.core.arrays import Matrix, Vector
 
-TILE = 2048  # rows
+EXACT_UP_TO, TILE = 16_384, 2048  # rows
 MOST_LINKS = 16  # for one row in one tile; a thousand copies need not make half a million pairs
 
 
-def close_pairs(vectors: Matrix, least: float) -> Iterator[tuple[int, int]]:
-    """Rows of length one whose cosine reaches `least`, enough of them to connect every such group."""
-    for first in range(0, len(vectors), TILE):
-        for second in range(0, first + 1, TILE):
-            is_close = vectors[first : first + TILE] @ vectors[second : second + TILE].T >= least
-            is_close = np.tril(is_close, -1) if first == second else is_close
-            for row in np.flatnonzero(is_close.any(1)).tolist():
-                for other in np.flatnonzero(is_close[row])[:MOST_LINKS].tolist():
-                    yield first + row, second + other
+def close_pairs(vectors: Matrix, least: float, among: np.ndarray | None = None) -> Iterator[tuple[int, int]]:
+    """Rows of length one whose cosine reaches `least`, enough of them to connect every such group.
+
+    Only the rows `among` count. With more than EXACT_UP_TO, a few pairs near the threshold are missed.
+    """
+    among = np.arange(len(vectors)) if among is None else among
+    if len(among) <= EXACT_UP_TO:
+        yield from comparing_all(vectors, least, among)
+        return
+    from polyvec.core.hyperplanes import likely_pairs
+
+    pairs = likely_pairs(vectors, least, among)
+    for first in range(0, len(pairs), TILE):
+        yield from zip(*pairs[first : first + TILE].T.tolist(), strict=True)
+
+
+def comparing_all(vectors: Matrix, least: float, among: np.ndarray) -> Iterator[tuple[int, int]]:
+    tiles = [among[first : first + TILE] for first in range(0, len(among), TILE)]
+    for number, rows in enumerate(tiles):
+        for others in tiles[: number + 1]:
+            is_close = vectors[rows] @ vectors[others].T >= least
+            is_close = np.tril(is_close, -1) if others is rows else is_close
+            for place in np.flatnonzero(is_close.any(1)):
+                for other in others[is_close[place]][:MOST_LINKS].tolist():
+                    yield int(rows[place]), other
+
+
+def cosines_to(vector: Vector, vectors: Matrix, rows: Any) -> np.ndarray:
+    """Of some rows, without a copy of them all."""
+    return np.concatenate([vectors[rows[at : at + TILE]] @ vector for at in range(0, len(rows), TILE)])
+
+
+def confirmed(
+    size: int, pairs: Iterable[tuple[int, int]], is_true: Callable[[int, int], bool]
+) -> Iterator[tuple[int, int]]:
+    """The pairs that pass a slow test, which is spared those that are connected already."""
+    parents = list(range(size))
+    for one, other in pairs:
+        if (root := root_of(parents, one)) != (other_root := root_of(parents, other)) and is_true(one, other):
+            parents[root] = other_root
+            yield one, other
+
+
+def root_of(parents: Any, place: int) -> int:
+    """In a forest of groups, whose paths it shortens. Numba compiles this too."""
+    while parents[place] != place:
+        parents[place] = parents[parents[place]]
+        place = parents[place]
+    return place
 
 
 def equal_pairs(keys: Iterable[Hashable]) -> Iterator[tuple[int, int]]:
@@ -34,7 +76,7 @@ def groups_from(size: int, pairs: Iterable[tuple[int, int]]) -> np.ndarray:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    ends = np.array(list(pairs), int).reshape(-1, 2).T
+    ends = np.fromiter(chain.from_iterable(pairs), int).reshape(-1, 2).T
     return connected_components(
         coo_array((np.ones(ends.shape[1]), tuple(ends)), (size, size)), directed=False
     )[1]

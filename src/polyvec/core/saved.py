@@ -11,7 +11,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from polyvec.core.errors import NotTrained, PolyvecError
-from polyvec.core.model_folder import check_writable, remove_model, save_model
+from polyvec.core.model_folder import check_writable, is_model, open_model, remove_model, save_model
+from polyvec.core.saving import check_not_input
 from polyvec.core.settings import Settings
 
 
@@ -43,7 +44,15 @@ class Saved(Settings):
         """Both places are checked now, so that no training is lost for want of somewhere to write."""
         for place in filter(None, (checkpoint, save_to)):
             check_writable(Path(place).expanduser())
-        return Path(checkpoint).expanduser() if checkpoint else None
+        if not checkpoint:
+            return None
+        folder = Path(checkpoint).expanduser()
+        is_output = save_to and folder.resolve() == Path(save_to).expanduser().resolve()
+        if is_output or (is_model(folder) and open_model(folder)[0].get("kind") != "checkpoint"):
+            raise PolyvecError(
+                f"{folder} is for a model, and a checkpoint there would replace it. Choose another name."
+            )
+        return folder
 
     def _conclude(
         self,
@@ -81,7 +90,7 @@ class Saved(Settings):
         return isinstance(data, os.PathLike) and hash_of(data) in (self.source_ or "").split()
 
     def _output(self, path: str | Path) -> Path:
-        output = Path(path).expanduser()
+        check_not_input(output := Path(path).expanduser())
         for place in (output, *output.resolve().parents) if output.is_file() else ():
             if self.learned_from(place):
                 raise PolyvecError(f"The model was trained on {place}. Choose another name for the output.")

@@ -1,5 +1,6 @@
 """What every encoder does: take strings, files, pictures or arrays, and give one vector for each."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,12 +14,14 @@ from polyvec.core.arrays import SAMPLE_RATE, Matrix, Vector, Wave, unit
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import batches, chain_reads, one_ahead
+from polyvec.core.places import is_remote, located
 from polyvec.core.settings import Settings
 from polyvec.read.files import read_file
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Item, Modality
 
 THUMBNAIL = 2**14  # pixels, or bytes of a file
+JOBS: dict[Any, Any] = {"text": (512, 2**19), "image": (32, 2**27), "audio": (8, 2**21), "video": (1, 1)}
 
 
 def work(item: object) -> float:
@@ -28,6 +31,12 @@ def work(item: object) -> float:
     if item.modality == "text":
         return (len(item.content) + 100) / 500_000
     return 1 / 64 if item.modality == "picture" else 1 / 16
+
+
+def share_of_job(path: str | Path, size: int | None) -> float:
+    """A file's share of what a worker is given at once, which should take a core some seconds."""
+    files, size_of_job = JOBS.get(kind_of(path), (512, math.inf))
+    return max(1 / files, (size or 0) / size_of_job)
 
 
 @dataclass(eq=False)
@@ -126,7 +135,7 @@ class Encoder(Settings):
             from polyvec.read.memory import items_in_memory
 
             return items_in_memory(source, self.moving)
-        path = Path(source).expanduser()
+        path = located(source).expanduser()
         items = read_file(path, self.takes, side=self.picture_side, moving=self.moving)
         return [Item("text", "\n".join(item.content for item in items))] if kind_of(path) == "text" else items
 
@@ -179,10 +188,8 @@ def or_raise(vector: Vector | UnreadableFile) -> Vector:
 def is_worth_a_thread(source: Any) -> bool:
     """Pictures are, but not thumbnails: on those, threads mostly wait for each other."""
     if isinstance(source, os.PathLike):
-        return (
-            kind_of(Path(source)) == "image"
-            and os.path.isfile(source)
-            and os.path.getsize(source) > THUMBNAIL
+        return kind_of(located(source)) == "image" and (
+            is_remote(source) or (os.path.isfile(source) and os.path.getsize(source) > THUMBNAIL)
         )
     if hasattr(source, "getbands"):
         return source.width * source.height > THUMBNAIL

@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any
 from polyvec.core.catalogue import FORMULAS, look_up
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import notice
+from polyvec.core.saving import causes, lack_of_room
 
 HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 # At the top, or in a sentence-transformers module's folder. Never Python files.
@@ -165,17 +168,8 @@ def download(source: str, revision: str | None) -> Path:
     import huggingface_hub as hub
 
     try:
-        files = {
-            file.path: getattr(file, "size", 0)
-            for file in hub.list_repo_tree(source, recursive=True, revision=revision)
-        }
-        names = needed(list(files))
-        if not any(WEIGHTS.fullmatch(name) for name in names):
-            raise PolyvecError(f"{source} has no weights in a format that transformers or timm reads.")
-        absent = [name for name in names if not hub.try_to_load_from_cache(source, name, revision=revision)]
-        megabytes = sum(files[name] for name in absent) / 1e6
-        notice(f"Downloading {source} ({megabytes:,.0f} MB) from Hugging Face; after this it works offline.")
-        return Path(str(hub.snapshot_download(source, revision=revision, allow_patterns=names)))
+        with no_telemetry():
+            return fetch(source, revision)
     except PolyvecError:
         raise
     except Exception as error:
@@ -183,10 +177,75 @@ def download(source: str, revision: str | None) -> Path:
         # pooling or preprocessing came too.
         for name in ("modules.json", "preprocessor_config.json"):
             path = hub.try_to_load_from_cache(source, name, revision=revision)
-            if isinstance(path, str) and any(map(WEIGHTS.fullmatch, os.listdir(Path(path).parent))):
+            if isinstance(path, str) and has_all_weights(Path(path).parent):
                 return Path(path).parent
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise PolyvecError(
-            f"Could not download the model {source} ({reason}). Check its name (see `polyvec models`), "
-            "the connection and the free disk space, or give the folder of a model you already have."
-        ) from error
+        raise failed_download(source, error) from error
+
+
+def fetch(source: str, revision: str | None) -> Path:
+    import huggingface_hub as hub
+
+    listing = hub.list_repo_tree(source, recursive=True, revision=revision)
+    sizes = {file.path: getattr(file, "size", 0) for file in listing}
+    names = needed(list(sizes))
+    if not any(WEIGHTS.fullmatch(name) for name in names):
+        raise PolyvecError(f"{source} has no weights in a format that transformers or timm reads.")
+    absent = [name for name in names if not hub.try_to_load_from_cache(source, name, revision=revision)]
+    megabytes = sum(sizes[name] for name in absent) / 1e6
+    notice(f"Downloading {source} ({megabytes:,.0f} MB) from Hugging Face; after this it works offline.")
+    # The main weights come last, so that a download which broke off never looks like a whole model.
+    if first := [name for name in names if "/" in name or not WEIGHTS.fullmatch(name)]:
+        revision = Path(str(hub.snapshot_download(source, revision=revision, allow_patterns=first))).name
+    return Path(str(hub.snapshot_download(source, revision=revision, allow_patterns=names)))
+
+
+def has_all_weights(folder: Path) -> bool:
+    names = [name for name in os.listdir(folder) if WEIGHTS.fullmatch(name)]
+    shards = [int(found[1]) for name in names if (found := re.search(r"-of-(\d+)", name))]
+    return len(names) >= max(shards, default=1)
+
+
+@contextmanager
+def no_telemetry() -> Iterator[None]:
+    """The hub's client reads its environment only on import, which the caller may have done long ago."""
+    from huggingface_hub import constants
+
+    before, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = before
+
+
+def failed_download(source: str, error: Exception) -> PolyvecError:
+    from huggingface_hub import constants
+
+    answers = (getattr(getattr(own, "response", None), "status_code", 0) for own in causes(error))
+    status = next(filter(None, answers), 0)
+    if cause := lack_of_room(error):
+        advice = f"{cause}. Free some space in {constants.HF_HUB_CACHE}, or set HF_HOME to another disk"
+    elif constants.is_offline_mode():
+        advice = "offline mode is on. Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE for one run"
+    elif status in (401, 404):  # without a login, the hub answers 401 for a name that it lacks
+        advice = (
+            "the hub does not show it. Check its name (see `polyvec models`), "
+            "or if it is private or gated run `hf auth login`"
+        )
+    elif status == 403:
+        advice = (
+            "access is refused. Accept the terms on its page and run `hf auth login`, or ask about your proxy"
+        )
+    elif status == 429 or status >= 500:
+        advice = f"the hub answered with error {status}. Try again later"
+    else:
+        reason = first_line([*causes(error)][-1])
+        advice = (
+            f"{reason}. Check the connection and that {constants.HF_HUB_CACHE} is writable, and try again"
+        )
+    return PolyvecError(
+        f"Could not download the model {source}: {advice}. Or give the folder of a model you already have."
+    )
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -137,8 +137,14 @@ def load_trained(path: Path) -> Any:
     if description.get("kind") not in TRAINED | FORMULAS:
         raise PolyvecError(
             f"{path} holds a {description.get('kind')}, which this polyvec cannot use as a model."
+            + " Upgrade polyvec." * (description.get("kind") != "checkpoint")
         )
-    return trained_class(description["kind"]).restore(description, arrays)
+    try:
+        return trained_class(description["kind"]).restore(description, arrays)
+    except (KeyError, TypeError, UsageError) as error:
+        raise PolyvecError(
+            f"The model {path} is damaged, or a newer polyvec wrote it ({error}). Upgrade polyvec."
+        ) from error
 
 
 def family(files: ModelFiles) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 from polyvec.core.arrays import Vector, unit
 from polyvec.core.errors import UnreadableFile
 from polyvec.core.parallel import batches
+from polyvec.read.apart import once_apart
 from polyvec.read.examples import Clip
-from polyvec.read.files import read_file, reading
+from polyvec.read.files import read_file
 
 
 class Timelines:
@@ -46,7 +47,7 @@ class Timelines:
                 row.picture for row in VideoFeatures(image_model=encoder, audio_model="none").frames(path)
             )
         elif self._modality == "sound":
-            for waves in batches(blamed(path, sound_by_seconds(path)), lambda _: 1, 4):
+            for waves in batches(sound_by_seconds(path), lambda _: 1, 4):
                 yield from np.concatenate(encoder.encode_seconds(waves))
         else:
             done = 0
@@ -57,16 +58,10 @@ class Timelines:
                 done = until
 
 
-def blamed(path: Path, pieces: Iterator[Any]) -> Iterator[Any]:
-    with reading(path):
-        yield from pieces
-
-
 def seconds_of(path: Path) -> list[Clip]:
-    from polyvec.read.media import opened
+    from polyvec.read.media import length_and_sound
 
-    with reading(path), opened(path) as media:
-        length = (media.duration or 0) / 1e6
+    length, _ = once_apart(path, length_and_sound)
     return [
         Clip(path, second, min(second + 1, max(length, 0.001))) for second in range(max(1, round(length)))
     ]

@@ -14,9 +14,11 @@ from polyvec.core.catalogue import DEFAULTS
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.parallel import batches, one_ahead
+from polyvec.core.places import located
 from polyvec.encoders.base import Encoder
 from polyvec.encoders.load import load_compressor, load_encoder, name_of
 from polyvec.encoders.video_settings import VideoSettings
+from polyvec.read.apart import apart
 from polyvec.read.files import modalities_in, reading
 from polyvec.read.formats import kind_of
 from polyvec.read.media import frames_by_second, sound_by_seconds
@@ -82,7 +84,7 @@ class VideoFeatures(VideoSettings, Encoder):
 
     def frames(self, path: str | Path) -> Iterator[Second]:
         """Every second from the first to the last, as a stream. `UnreadableFile` follows a readable part."""
-        path = Path(path).expanduser()
+        path = located(path).expanduser()
         modalities_in(path, ("text", "picture", "sound"))
         if kind_of(path) != "video":
             raise UnreadableFile(path, f"it is {kind_of(path)}, not a video")
@@ -104,7 +106,7 @@ class VideoFeatures(VideoSettings, Encoder):
         side.encoder.picture_side  # noqa: B018  (loaded here, so that its failure is not blamed on the file)
 
         def prepared() -> Iterator[tuple[float, Any]]:
-            for at, picture in frames_by_second(path):
+            for at, picture in apart(path, frames_by_second):
                 yield at, picture and side.encoder.prepare_picture(picture)
 
         vector = None
@@ -157,7 +159,7 @@ class VideoFeatures(VideoSettings, Encoder):
             if not isinstance(source, os.PathLike):
                 raise UsageError(f"Give each video as a pathlib.Path, not {source!r:.60}.")
             try:
-                _, has_sound, *parts = self.summarize(Path(source)).values()
+                _, has_sound, *parts = self.summarize(located(source)).values()
                 numbers = np.concatenate([part.ravel() for part in parts if part is not None])
                 yield np.append(np.pad(numbers, (0, self.dim - 1 - len(numbers))), np.float32(has_sound))
             except UnreadableFile as error:

@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, name: str, data: bytes, is_inline: bool = False) -> "Entry":
-        return cls(name, len(data), lambda: data, is_inline)
+        return cls(name, len(data), partial(bytes, data), is_inline)
 
 
 def zip_entries(path: Path) -> Iterator[Entry]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.places import located
 from polyvec.core.progress import count, notice
 from polyvec.read.columns import DocumentColumns
 from polyvec.read.files import read_file, reading
@@ -125,7 +126,7 @@ def in_memory(entry: Any) -> Any:
 
 
 def text_of(path: Any) -> str:
-    path = Path(path).expanduser()
+    path = located(path).expanduser()
     with reading(path):
         if format_of(path) is None:  # corpora often have no extension, or one such as .en or .tok
             return read_text(path)
@@ -177,7 +178,7 @@ def chosen_split(table: Table, named: str | None, usual: str, also: tuple[str, .
     if named is None and (taken := sum(name in chosen for name in splits)) < len(splits):
         notice(
             f"Taking the {taken:,} {usual}{' and validation' * bool(also)} rows of {len(splits):,}; "
-            "--split all takes every row."
+            f"--split all also takes {', '.join(map(repr, sorted({*splits} - chosen)[:10]))}."
         )
     return replace(
         table, rows=lambda: (row for row, name in zip(table.rows(), splits, strict=True) if name in chosen)

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import UnreadableFile
+from polyvec.read.apart import once_apart
 from polyvec.read.archives import Entry, tar_entries, zip_entries
+from polyvec.read.blame import reading
 from polyvec.read.columns import DatedColumns
 from polyvec.read.dating import date_of
-from polyvec.read.files import modalities_in, read_file, reading
+from polyvec.read.files import decoded, modalities_in, read_file
 from polyvec.read.formats import CONTAINERS, format_of, kind_of
 from polyvec.read.item import INSIDE, Item
 from polyvec.read.mail import Mail, messages_in, read_mail
@@ -60,29 +62,17 @@ class Contents:
         if form in ("zip", "tar", "mbox"):
             yield from self._members(path, entries_of(path, form), names, mail)
         elif form == "eml":
-            with reading(path):
-                message = read_mail(path)
+            message = once_apart(path, read_mail)
             for item in message.items():
                 item.member, item.kind = member, "text"
                 yield item
             yield from self._members(path, message.attachments, names, message)
         else:
-            kind, date = kind_of(path), (mail.date if mail else None) or date_of(path)
-            for item in self._items(path):
-                item.member, item.kind, item.date = member, kind, item.date or date
-                item.inherited = mail.fields if mail else None
+            kind = kind_of(path)
+            how = {"columns": self.columns, **(self.view() if kind in ("image", "video") else {})}
+            for item in decoded(path, dated_items, mail and mail.date, self.only_text, how):
+                item.member, item.kind, item.inherited = member, kind, mail.fields if mail else None
                 yield item
-
-    def _items(self, path: Path) -> Iterator[Item]:
-        if format_of(path) == "pdf" and not self.only_text:
-            from polyvec.read.pdf import pages_of
-
-            with reading(path):
-                yield from pages_of(path)
-        else:
-            yield from read_file(
-                path, columns=self.columns, **self.view() if kind_of(path) in ("image", "video") else {}
-            )
 
     def _is_left_out(self, entry: Entry, is_attached: bool) -> bool:
         if entry.is_inline and kind_of(entry.name) == "image" and self._is_ornament(entry.read()):
@@ -121,6 +111,19 @@ class Contents:
                 raise
             except UnreadableFile as error:
                 self.problems[INSIDE.join(inner)] = error
+
+
+def dated_items(path: Path, date: str | None, only_text: bool, how: dict[str, Any]) -> Iterator[Item]:
+    if format_of(path) == "pdf" and not only_text:
+        from polyvec.read.pdf import pages_of
+
+        items = pages_of(path)
+    else:
+        items = read_file(path, **how)
+    date = date or date_of(path)
+    for item in items:
+        item.date = item.date or date
+        yield item
 
 
 def entries_of(path: Path, form: str) -> Iterator[Entry]:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -20,8 +20,7 @@ def read_dates(cells: Sequence[str], order: str | None = None, faults: list[str]
     Given `faults`, a cell that is no date counts as missing, and is told of there.
     """
     distinct = dict.fromkeys(cells)
-    numeric = [found for cell in distinct if (found := DAY_AND_MONTH.search(cell))]
-    day_first = order == "day-first" if order else is_day_first(numeric)
+    day_first = order == "day-first" if order else is_day_first(distinct)
     dates = dict.fromkeys(distinct, "")
     for cell in distinct:
         try:
@@ -33,7 +32,8 @@ def read_dates(cells: Sequence[str], order: str | None = None, faults: list[str]
     return [dates[cell] for cell in cells]
 
 
-def is_day_first(dates: list[re.Match[str]]) -> bool:
+def is_day_first(cells: Iterable[str], advice: str = "Give --date-order.") -> bool:
+    dates = [found for cell in cells if (found := DAY_AND_MONTH.search(cell))]
     days_first, months_first = (next((d[0] for d in dates if int(d[part]) > 12), None) for part in (1, 3))
     if days_first and months_first:
         raise PolyvecError(
@@ -41,7 +41,7 @@ def is_day_first(dates: list[re.Match[str]]) -> bool:
         )
     doubtful = next((found[0] for found in dates if found[2] != "." and int(found[1]) != int(found[3])), None)
     if doubtful and not (days_first or months_first):
-        raise PolyvecError(f"The date {doubtful} could begin with its day or its month. Give --date-order.")
+        raise PolyvecError(f"The date {doubtful} could begin with its day or its month. {advice}")
     return not months_first
 
 
@@ -54,6 +54,14 @@ def as_iso(cell: str, day_first: bool) -> str:
         return datetime.fromtimestamp(int(found[1]), UTC).date().isoformat()
     with suppress(ValueError):
         return datetime.fromisoformat(cell).date().isoformat()
+    if written := as_written(cell, day_first):
+        time, length = written
+        return time.date().isoformat()[:length]
+    raise PolyvecError(f"{cell[:60]!r} is not a date. Write dates as 2026-01-31, or leave the cell empty.")
+
+
+def as_written(cell: str, day_first: bool) -> tuple[datetime, int] | None:
+    """A date with a year, in any spelling, and how many characters of its ISO day were given."""
     from dateutil.parser import parse
 
     # A part that was not written follows the default, so two defaults tell which parts were.
@@ -63,5 +71,5 @@ def as_iso(cell: str, day_first: bool) -> str:
         if one.year == other.year and not cell.isdigit():
             if one.year > datetime.now().year + 5 and str(one.year) not in cell:  # '65 is 1965
                 one, other = (own.replace(year=own.year - 100) for own in (one, other))
-            return one.date().isoformat()[: 10 if one == other else 7 if one.month == other.month else 4]
-    raise PolyvecError(f"{cell[:60]!r} is not a date. Write dates as 2026-01-31, or leave the cell empty.")
+            return one, 10 if one == other else 7 if one.month == other.month else 4
+    return None

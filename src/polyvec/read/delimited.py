@@ -8,13 +8,15 @@ from itertools import islice
 from typing import Any
 
 from polyvec.read.grid import SAMPLE_ROWS, TITLE_ROWS, Rows, Table, filled, from_grid, names_a_column
+from polyvec.read.room import ROW, Room
 from polyvec.read.text import MOST_BYTES
 
 SEPARATORS = "\t;,|"  # on a tie, the first wins: a comma is the likeliest to be part of a cell
 
 
-def delimited(text: str, known: set[str]) -> Table:
+def delimited(text: str, known: set[str], room: Room) -> Table:
     csv.field_size_limit(MOST_BYTES)
+    room.take(ROW * text.count("\n"))
 
     def lines() -> io.StringIO:
         return io.StringIO(text, newline="")
@@ -55,7 +57,9 @@ def delimited(text: str, known: set[str]) -> Table:
         elif not sound:
             grid = lambda: islice(filter(None, records(separator, **options)), len(widths))  # noqa: E731
             problem = f"a quote mark is out of place after row {len(widths)}"
-    table = from_grid((lambda: ([separator.join(row)] for row in grid())) if one_column else grid, known)
+    table = from_grid(
+        (lambda: ([separator.join(row)] for row in grid())) if one_column else grid, known, room
+    )
     table.problem = problem
     return table
 

@@ -1,14 +1,16 @@
 """The text of plain files, web pages and Word documents."""
 
 import re
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
+from polyvec.read.confined import confined
 from polyvec.read.item import Item
-from polyvec.read.text import check_size, read_text, sections
+from polyvec.read.text import read_text, sections
+from polyvec.read.zipped import unzipped
 
+FEW_TAGS = 5000  # more, nested, can cost the parser the square of their number
 UNSEEN_TAGS = ["script", "style", "template", "svg"]
 BLOCK_TAGS = (
     "address,article,aside,blockquote,br,button,caption,dd,details,div,dt,figcaption,footer,h1,h2,h3,h4,h5,h6,"
@@ -41,6 +43,12 @@ def read_html(path: Path) -> Iterator[Item]:
 
 def html_text(source: str, marks_quotes: bool = False) -> str:
     """With `marks_quotes`, a reply's quoted blocks get a ">", as in plain mail."""
+    if source.count("<") <= FEW_TAGS:
+        return "".join(parsed_html(source, marks_quotes))
+    return "".join(confined(parsed_html, source, marks_quotes, size=len(source)))
+
+
+def parsed_html(source: str, marks_quotes: bool) -> Iterator[str]:
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(SELF_CLOSED.sub("", source))
@@ -56,7 +64,7 @@ def html_text(source: str, marks_quotes: bool = False) -> str:
         depth += text.count(QUOTE_START) - text.count(QUOTE_END)
         if words := " ".join(text.replace(QUOTE_START, "").replace(QUOTE_END, "").split()):
             lines.append("> " * (depth > 0) + words)
-    return "\n\n".join(lines)
+    yield "\n\n".join(lines)
 
 
 def local_name(element: ElementTree.Element) -> str:
@@ -73,11 +81,9 @@ def office_words(element: ElementTree.Element) -> Iterator[str]:
 
 def read_docx(path: Path) -> Iterator[Item]:
     """The body with its tables, text boxes and tracked insertions; then notes, comments and margins."""
-    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
-        parts = [part for part in archive.infolist() if WORD_PARTS.fullmatch(part.filename)]
-        parts.sort(key=lambda part: ("document" not in part.filename, part.filename))
-        check_size(path, sum(part.file_size for part in parts))
-        text = "".join(
-            word for part in parts for word in office_words(ElementTree.fromstring(archive.read(part)))
+    with unzipped(path) as archive:
+        parts = sorted(
+            filter(WORD_PARTS.fullmatch, archive.namelist()), key=lambda own: ("document" not in own, own)
         )
+        text = "".join(word for part in parts for word in office_words(archive.xml(part)))
     return text_items(text.strip())

@@ -1,17 +1,18 @@
 """Any file to its items."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from polyvec.core.errors import UnreadableFile, UsageError
+from polyvec.core.errors import UnreadableFile
+from polyvec.read.apart import apart
+from polyvec.read.blame import reading
 from polyvec.read.columns import Columns
 from polyvec.read.formats import CONTAINERS, TABLES, format_of, kind_of
 from polyvec.read.item import Item, Kind, Modality
 from polyvec.read.rows import read_rows
-from polyvec.read.walk import os_cause
 
 MODALITIES: dict[Kind, tuple[Modality, ...]] = {
     "text": ("text",),
@@ -30,6 +31,7 @@ HINTS = {
     "p7m pgp gpg": "decrypt them first",
     "dat": "if it is winmail.dat, unpack it with tnef",
 }
+HARMLESS = {"plain", "delimited", "jsonl", "subtitles"}
 TEXT_READERS = {
     "pdf": "pdf",
     "pptx": "packages",
@@ -74,16 +76,28 @@ def read_file(
     found, failure = False, None
     for modality in modalities:  # broken frames do not cost a video its sound
         try:
-            with reading(path):
-                for item in reader_for(path, modality, columns or Columns(), side, moving)(path):
-                    found = True
-                    yield item
+            for item in decoded(path, items_of, modality, columns or Columns(), side, moving):
+                found = True
+                yield item
         except UnreadableFile as error:
             failure = failure or error
     if failure:
         raise failure
     if not found:
         raise UnreadableFile(path, f"it has no {' or '.join(modalities)}")
+
+
+def decoded(path: Path, read: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
+    """In another process, if the file's format needs a decoder that could crash."""
+    if format_of(path) in HARMLESS | CONTAINERS:
+        with reading(path):
+            yield from read(path, *arguments)
+    else:
+        yield from apart(path, read, *arguments)
+
+
+def items_of(path: Path, *how: Any) -> Iterator[Item]:
+    return reader_for(path, *how)(path)
 
 
 def reader_for(
@@ -116,21 +130,3 @@ def read_inside(path: Path) -> Iterator[Item]:
     yield from (contents := Contents(path, only_text=True))
     for member, error in contents.problems.items():
         raise UnreadableFile(path, ": ".join(filter(None, (member, error.cause))))
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Blame the file for whatever its decoder raises."""
-    try:
-        yield
-    except (UnreadableFile, ImportError):
-        raise
-    except UsageError as error:
-        raise UnreadableFile(path, str(error)) from error
-    except MemoryError as error:
-        raise UnreadableFile(path, "there is not enough memory to decode it", passing=True) from error
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno and type(error).__module__ == "builtins":
-            raise UnreadableFile(path, os_cause(error), passing=True) from error
-        detail = str(getattr(error, "strerror", None) or error).partition(" <")[0].rstrip(".")
-        raise UnreadableFile(path, f"it is damaged, or not what its name says ({detail})") from error

@@ -4,7 +4,9 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from polyvec.core.places import located
 from polyvec.read.item import Kind
 from polyvec.read.member import Member
 
@@ -73,8 +75,9 @@ def mail_format(path: Path | str) -> str | None:
 
 def first_bytes(path: Path | str, size: int) -> bytes:
     with suppress(OSError, ValueError):
-        if isinstance(path, Member) or os.path.isfile(path):
-            with (Path(path) if isinstance(path, str) else path).open("rb") as file:
+        source: Any = path if isinstance(path, Member) else located(path)
+        if isinstance(source, Member) or source.is_file():
+            with source.open("rb") as file:
                 return file.read(size)
     return b""
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any, TypeAlias
 
+from polyvec.read.room import Room
+
 Rows: TypeAlias = Callable[[], Iterable[Sequence[Any]]]  # can be called again; a cell is a JSON value
 
 NUMBER_OR_DATE = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s'/:T-]*([eE][-+]?\d+)?\s?[%$€£)Z]?")
@@ -32,7 +34,7 @@ def filled(row: Sequence[Any]) -> int:
     return sum(not is_blank(cell) for cell in row)
 
 
-def from_grid(grid: Rows, known: set[str], sheet: str | None = None) -> Table:
+def from_grid(grid: Rows, known: set[str], room: Room, sheet: str | None = None) -> Table:
     """Find the header: below any title, and absent if the first row is data. `known` are likely names."""
     top = [
         ["" if is_blank(c) else str(c).strip() for c in row]
@@ -46,19 +48,22 @@ def from_grid(grid: Rows, known: set[str], sheet: str | None = None) -> Table:
 
     width = seen = gap = empty_rows = 0
     for row in grid():
-        width = max(width, len(row))
+        # A separator at the end of each line makes no column.
+        width = next((end for end in range(len(row), width, -1) if not is_blank(row[end - 1])), width)
         if filled(row):
             seen, gap, empty_rows = seen + 1, 0, empty_rows + gap * (seen >= start)
         else:
             gap += 1
+    room.take_cells(seen, width)
+    columns = [name or f"column {number}" for number, name in enumerate([*names, *[""] * width][:width], 1)]
+    firsts: dict[str, int] = {}
     columns = [
-        name or f"column {number}" for number, name in enumerate(names + [""] * (width - len(names)), 1)
+        f"{name} {n + 1}" if firsts.setdefault(name, n) < n else name for n, name in enumerate(columns)
     ]
-    columns = [f"{name} {n + 1}" if name in columns[:n] else name for n, name in enumerate(columns)]
 
     def rows() -> Iterator[list[Any]]:
         for row in islice(filter(filled, grid()), start, None):
-            yield [*row, *[None] * (width - len(row))]
+            yield [*row[:width], *[None] * (width - len(row))]
 
     def numbers() -> Iterator[int]:
         line, seen = 1, 0

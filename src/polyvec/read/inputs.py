@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.places import is_remote, located
 from polyvec.core.progress import count, notice
 from polyvec.read.columns import Columns, InputColumns
 from polyvec.read.files import reading
@@ -27,11 +28,11 @@ def read_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs
 
     `prefer_files` settles a table that has both a `text` and a `file` column.
     """
-    if not path.exists():
+    if not (path := located(path)).exists():
         raise PolyvecError(f"There is no file or folder {path}.")
     if path.is_dir():
         listing = walk(str(path))
-        inputs = Inputs([Path(name) for name in sorted([*listing.files, *listing.closed])])
+        inputs = Inputs([located(name) for name in sorted([*listing.files, *listing.closed])])
     elif format_of(path) in TABLES:
         with reading(path):
             inputs = table_inputs(path, columns, prefer_files)
@@ -86,13 +87,17 @@ def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Input
     elif columns.text_column or (text_place is not None and not prefer_files):
         file_place = None
     if file_place is not None:
-        return Inputs([path.parent / as_text(row[file_place]) for row in table.rows()], ids)
+        return Inputs([beside(path, as_text(row[file_place])) for row in table.rows()], ids)
 
     places = text_places(path, table, columns)
     texts = [row_text(row, places) for row in table.rows()]
     if empty := texts.count(""):
         notice(f"Found no text in {count(empty, 'row')}; each gets the vector of an empty text.")
     return Inputs(texts, ids)
+
+
+def beside(table: Path, name: str) -> Path:
+    return located(name) if is_remote(name) else table.parent / name
 
 
 def text_places(

@@ -15,6 +15,7 @@ from PIL import Image
 from polyvec.core.arrays import SAMPLE_RATE, Wave
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import UnreadableFile
+from polyvec.read.apart import apart, still_working
 from polyvec.read.frames import MOTION_RATE, clips, distinct, each_second, second_of
 from polyvec.read.item import Item
 
@@ -35,9 +36,15 @@ PAUSE = SAMPLE_RATE // 5
 def opened(path: Path) -> Iterator[Any]:
     with (
         path.open("rb") as file,
-        av.open(file, container_options=OPEN_OPTIONS, metadata_errors="replace") as media,
+        av.open(file, container_options=OPEN_OPTIONS) as media,
     ):
         yield media
+
+
+def length_and_sound(path: Path) -> tuple[float, bool]:
+    """The seconds that a file says it lasts, and whether it has a sound track."""
+    with opened(path) as media:
+        return (media.duration or 0) / av.time_base, bool(media.streams.audio)
 
 
 def timed(path: Path, media: Any, stream: Any, rate: int | None = None) -> Iterator[tuple[float, float, Any]]:
@@ -51,6 +58,7 @@ def timed(path: Path, media: Any, stream: Any, rate: int | None = None) -> Itera
     damaged_at, longest_gap = None, LONGEST_GAP
     packets = media.demux(stream)
     for packet in sparing(packets, stream.codec_context, origin, rate) if rate else packets:
+        still_working()
         try:
             frames = packet.decode()
         except av.FFmpegError:
@@ -140,18 +148,26 @@ def read_frames(path: Path) -> Iterator[Item]:
 
 
 def frame_at(path: Path, seconds: float) -> Image.Image | None:
-    """The first frame from then on, or else the last."""
+    """The frame that is on screen then, or within a second after."""
     with sampled(path) as (stream, _):
         if stream is None:
             return None
-        media, frame = stream.container, None
+        media = stream.container
         wanted = seconds + (media.start_time or 0) / av.time_base
-        if seconds:
+        if seconds and not media.format.name.startswith("mpeg"):  # whose clocks jump
             media.seek(int(wanted / stream.time_base), stream=stream)
-        for frame in media.decode(stream):
-            if frame.time is None or frame.time >= wanted - 0.001:
-                break
-        return frame and upright(frame, stream)
+            frame = next((own for own in media.decode(stream) if (own.time or 0) >= wanted - 0.001), None)
+            if frame and frame.time < wanted + 1:
+                return upright(frame, stream)
+    with sampled(path) as (stream, frames):
+        shown, ending = None, (stream.container.duration or 0) / av.time_base
+        for start, end, frame in frames:
+            if shown and start > seconds + 0.001:
+                return upright(shown, stream)
+            shown, ending = frame, max(ending, end)
+        if seconds > ending + 1:
+            raise UnreadableFile(path, f"it ends before {seconds:.0f} s")
+        return shown and upright(shown, stream)
 
 
 def read_motion(path: Path, side: int | None) -> Iterator[Item]:
@@ -201,7 +217,7 @@ def read_sound(path: Path, at_pauses: bool = True) -> Iterator[Item]:
 
 def sound_by_seconds(path: Path) -> Iterator[Wave]:
     """Stretches of exactly 30 s, and then the rest."""
-    return (item.content for item in read_sound(path, at_pauses=False))
+    return (item.content for item in apart(path, read_sound, False))
 
 
 def resampled(frames: Iterable[tuple[float, float, Any]]) -> Iterator[Wave]:

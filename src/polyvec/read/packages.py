@@ -1,36 +1,24 @@
 """Documents that are zipped XML or HTML: PowerPoint, OpenDocument and EPUB."""
 
 import posixpath
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from polyvec.core.errors import UnreadableFile
 from polyvec.read.documents import html_text, local_name, office_words, text_items
 from polyvec.read.item import Item
 from polyvec.read.member import in_memory
-from polyvec.read.text import check_size, read_text
+from polyvec.read.text import read_text
+from polyvec.read.zipped import Package, unzipped
 
 MARKS = {"s": " ", "tab": "\t", "line-break": "\n", "p": "\n\n", "h": "\n\n"}
 UNSEEN = {"tracked-changes", "note-citation", "binary-data"}
 PARTS_OF_SLIDES = ("notesSlide", "chart", "diagramData", "comments")
 
 
-@contextmanager
-def unzipped(path: Path) -> Iterator[zipfile.ZipFile]:
-    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
-        parts = (
-            own for own in archive.infolist() if own.filename.lower().endswith(("ml", "htm", "rels", "opf"))
-        )
-        check_size(path, sum(own.file_size for own in parts))
-        yield archive
-
-
-def linked(archive: zipfile.ZipFile, part: str) -> dict[str, tuple[str, str]]:
+def linked(archive: Package, part: str) -> dict[str, tuple[str, str]]:
     """The type and name of each part that an Office part refers to, by the reference's id."""
     folder, name = posixpath.split(part)
     if (links := f"{folder}/_rels/{name}.rels") not in archive.NameToInfo:
@@ -40,7 +28,7 @@ def linked(archive: zipfile.ZipFile, part: str) -> dict[str, tuple[str, str]]:
             own.attrib["Type"].rpartition("/")[2],
             posixpath.normpath(posixpath.join(folder, own.attrib["Target"])).lstrip("/"),
         )
-        for own in ElementTree.fromstring(archive.read(links))
+        for own in archive.xml(links)
     }
 
 
@@ -48,18 +36,14 @@ def read_pptx(path: Path) -> Iterator[Item]:
     """A page for each slide, in the order shown, with its notes, charts, diagrams and comments."""
     with unzipped(path) as archive:
         links = linked(archive, main := "ppt/presentation.xml")
-        listed = (
-            own for own in ElementTree.fromstring(archive.read(main)).iter() if local_name(own) == "sldId"
-        )
+        listed = (own for own in archive.xml(main).iter() if local_name(own) == "sldId")
         slides = [links[id][1] for own in listed for name, id in own.attrib.items() if name.endswith("}id")]
         for number, slide in enumerate(slides, 1):
             parts = [
                 slide,
                 *(name for kind, name in linked(archive, slide).values() if kind in PARTS_OF_SLIDES),
             ]
-            text = "".join(
-                word for own in parts for word in office_words(ElementTree.fromstring(archive.read(own)))
-            )
+            text = "".join(word for own in parts for word in office_words(archive.xml(own)))
             yield from text_items(text.strip(), number)
 
 
@@ -75,20 +59,16 @@ def read_odt(path: Path) -> Iterator[Item]:
             yield MARKS.get(name, "")
 
     with unzipped(path) as archive:
-        roots = [
-            ElementTree.fromstring(archive.read(own))
-            for own in ("content.xml", "styles.xml")
-            if own in archive.NameToInfo
-        ]
-    parts = (own for root in roots for own in root if local_name(own) in ("body", "master-styles"))
-    return text_items("".join(word for own in parts for word in words(own)).strip())
+        roots = [archive.xml(own) for own in ("content.xml", "styles.xml") if own in archive.NameToInfo]
+        parts = (own for root in roots for own in root if local_name(own) in ("body", "master-styles"))
+        return text_items("".join(word for own in parts for word in words(own)).strip())
 
 
-def package_of(archive: zipfile.ZipFile) -> tuple[str, Element]:
+def package_of(archive: Package) -> tuple[str, Element]:
     """An EPUB's list of contents, and the folder that it lies in."""
-    container = ElementTree.fromstring(archive.read("META-INF/container.xml"))
+    container = archive.xml("META-INF/container.xml")
     name = next(own.attrib["full-path"] for own in container.iter() if local_name(own) == "rootfile")
-    return posixpath.dirname(name), ElementTree.fromstring(archive.read(name))
+    return posixpath.dirname(name), archive.xml(name)
 
 
 def read_epub(path: Path) -> Iterator[Item]:

@@ -18,6 +18,7 @@ from polyvec.read.files import reading
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table
+from polyvec.read.room import Room
 from polyvec.read.rows import as_text, find, find_id, is_missing, require
 from polyvec.read.text import read_text, well_formed
 
@@ -87,14 +88,18 @@ def place_of(path: Path, table: Table, row: Any) -> str:
     return f"{'line' if format_of(path) not in ('workbook', 'parquet') else 'row'} {number:,}"
 
 
+def tabbed(path: Path, columns: Columns) -> Table:
+    table = delimited(text := read_text(path), {*columns.names()}, Room(path))
+    if "\t" not in text or table.problem:
+        raise UsageError(table.problem or "it has no tabs between its sources and targets")
+    return table
+
+
 def table_of(path: Path, columns: Columns) -> Table:
     """Parallel text often has no header, and may be a .txt with tabs."""
     if path.is_dir() or format_of(path) not in (*TABLES, "plain", None):
         raise UsageError("pairs come in a table with two columns, such as a .tsv, .csv or .xlsx")
-    is_table = format_of(path) in TABLES
-    table = only_table(path, columns) if is_table else delimited(text := read_text(path), {*columns.names()})
-    if not is_table and ("\t" not in text or table.problem):
-        raise UsageError(table.problem or "it has no tabs between its sources and targets")
+    table = only_table(path, columns) if format_of(path) in TABLES else tabbed(path, columns)
     names, rows, numbers = table.columns, table.rows, table.numbers
     named = [name for place, name in enumerate(names, 1) if name != f"column {place}"]
     if all(find(names, own) is None for own in columns.names()) and any(map(SENTENCE.search, named)):

@@ -59,6 +59,12 @@ def text_of(page: Any) -> tuple[str, bool]:
     return text, 2 * area > page.get_width() * page.get_height()
 
 
+def scanned_pages(path: Path) -> int:
+    """Going by its first."""
+    with opened(path) as document, lock:
+        return len(document) * text_of(document[0])[1]
+
+
 def rendered(page: Any, side: int) -> Any:
     with closing(page.render(min(DOTS, side / max(page.get_size())))) as bitmap:
         return bitmap.to_pil().convert("RGB")

@@ -3,6 +3,7 @@
 import contextlib
 import io
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pillow_heif
 from PIL import Image, ImageCms, ImageOps, ImageSequence
 
 from polyvec.core.errors import UnreadableFile
+from polyvec.read.apart import once_apart, still_working
 from polyvec.read.frames import MOTION_RATE, clips, distinct, each_second
 from polyvec.read.item import Item
 
@@ -18,6 +20,7 @@ pillow_heif.register_heif_opener()
 FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "TIFF", "HEIF", "AVIF", "BMP"]
 ANIMATED = {"GIF", "WEBP", "PNG", "AVIF"}
 MOST_PIXELS = 500_000_000
+HUGE = 50_000_000  # pixels; a larger picture is shrunk before it leaves its decoder
 DRAFT_MARGIN = 3  # a JPEG is decoded small only down to this many times the model's size
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
 
@@ -50,9 +53,16 @@ def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
             size = picture.size
             if side and picture.format in ("JPEG", "MPO"):
                 picture.draft(None, (side * DRAFT_MARGIN, side * DRAFT_MARGIN))
-            in_full = (lambda: next(read_pictures(path)).content) if picture.size != size else None
+            shown = as_shown(picture)
+            if side and shown.width * shown.height > HUGE:
+                shown = shown.reduce(max(1, min(shown.size) // (side * DRAFT_MARGIN)))
+            in_full = partial(once_apart, path, whole_picture) if max(shown.size) < max(size) else None
             is_fax = (picture.format, picture.mode) == ("TIFF", "1")
-            yield Item("picture", as_shown(picture), is_scan=is_fax, in_full=in_full)
+            yield Item("picture", shown, is_scan=is_fax, in_full=in_full)
+
+
+def whole_picture(path: Path) -> Image.Image:
+    return next(read_pictures(path)).content
 
 
 def read_animation(path: Path) -> Iterator[Item]:
@@ -68,6 +78,7 @@ def timed_frames(animation: Image.Image) -> Iterator[tuple[float, float, Image.I
     end = 0.0  # in milliseconds, which add up exactly
     for frame in ImageSequence.Iterator(animation):
         frame.load()
+        still_working()
         start, end = end, end + (frame.info.get("duration") or 100)  # as browsers play it
         yield start / 1000, end / 1000, frame
 

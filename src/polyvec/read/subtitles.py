@@ -8,7 +8,7 @@ from pathlib import Path
 from polyvec.read.item import Item
 from polyvec.read.text import read_text
 
-TIME = r"((?:\d+:)?\d+:\d+[.,]\d+)"
+TIME = r"(?<!\d)((?:\d+:)?\d+:\d+[.,]\d+)"
 CUE = re.compile(rf"{TIME}\s*-->\s*{TIME}.*\n((?:[ \t]*\S.*\n?)*)")
 DIALOGUE = re.compile(rf"(?m)^Dialogue:[^,]*,{TIME},{TIME},(?:[^,\n]*,){{6}}(.*)")
 STYLING = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")

@@ -8,12 +8,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from polyvec.read.confined import confined
 from polyvec.read.delimited import delimited
 from polyvec.read.formats import format_of
 from polyvec.read.grid import Table, from_grid
+from polyvec.read.room import CELL, ROW, Room
 from polyvec.read.text import read_text, well_formed
+from polyvec.read.workbooks import sheet_rows
 
 USUAL_NAMES = {"text", "file", "label", "id"}
+ROWS_AT_ONCE = 4096
+ZIPPED = 10  # bytes of markup for each of a workbook
 
 
 def read_tables(path: Path, named: Iterable[str] = ()) -> list[Table]:
@@ -21,7 +26,7 @@ def read_tables(path: Path, named: Iterable[str] = ()) -> list[Table]:
     known = USUAL_NAMES | {name.strip().casefold() for name in named}
     match format_of(path):
         case "delimited":
-            tables = [delimited(read_text(path).replace("\0", ""), known)]
+            tables = [delimited(read_text(path).replace("\0", ""), known, Room(path))]
         case "jsonl":
             tables = [json_lines(path)]
         case "parquet":
@@ -49,7 +54,8 @@ def plain(cell: Any) -> Any:
 
 
 def json_lines(path: Path) -> Table:
-    text = read_text(path)
+    text, room = read_text(path), Room(path)
+    room.take(ROW * (lines := text.count("\n")))
     broken: set[int] = set()
 
     def records() -> Iterator[dict[str, Any]]:
@@ -57,12 +63,13 @@ def json_lines(path: Path) -> Table:
             if line.strip():
                 try:
                     record = plain(json.loads(line))
-                except json.JSONDecodeError:
+                except (ValueError, RecursionError):
                     broken.add(number)
                     continue
                 yield record if isinstance(record, dict) else {"text": record}
 
     columns = list({name: None for record in records() for name in record})
+    room.take_cells(lines, len(columns))
     table = Table(columns, lambda: ([record.get(name) for name in columns] for record in records()))
     table.numbers = lambda: (n for n, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip())
     if broken:
@@ -74,21 +81,38 @@ def json_lines(path: Path) -> Table:
 
 def parquet(path: Path) -> Table:
     from pyarrow.parquet import ParquetFile
+    from pyarrow.types import is_dictionary
+
+    with path.open("rb") as file:
+        source, room = ParquetFile(file), Room(path)
+        groups = list(map(source.metadata.row_group, range(source.num_row_groups)))
+        chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
+        room.take(ROW * source.metadata.num_rows + sum(own.num_values for own in chunks))
+        # A long text that is stored once may stand in every row.
+        longest = max((own.total_uncompressed_size for own in chunks), default=0)
+        Room(path).take(longest)
+        at_once = min(ROWS_AT_ONCE, room.left // (longest + 1) + 1)
+        for batch in source.iter_batches(at_once):
+            room.take(
+                sum(
+                    (own.dictionary_decode() if is_dictionary(own.type) else own).nbytes
+                    for own in batch.columns
+                )
+            )
 
     def rows() -> Iterator[list[Any]]:
         with path.open("rb") as file:
-            for batch in ParquetFile(file).iter_batches(4096):
+            for batch in ParquetFile(file).iter_batches(ROWS_AT_ONCE):
                 yield from map(plain, zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
-    with path.open("rb") as file:
-        return Table(ParquetFile(file).schema_arrow.names, rows)
+    return Table(source.schema_arrow.names, rows)
 
 
 def workbook(path: Path, known: set[str]) -> Iterator[Table]:
-    from python_calamine import CalamineWorkbook
-
     with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    for name in book.sheet_names:
-        cells = plain(book.get_sheet_by_name(name, load_merged_cells=False).to_python())
-        yield from_grid(cells.copy, known, name)
+        data = file.read()
+    room, sheets = Room(path), dict[str, list[list[Any]]]()
+    for name, rows in confined(sheet_rows, data, size=ZIPPED * len(data)) if data else ():
+        room.take(sum(len(cell) + 1 if isinstance(cell, str) else CELL for row in rows for cell in row))
+        sheets.setdefault(name, []).extend(plain(row) if row else [] for row in rows)
+    return (from_grid(cells.copy, known, room, name) for name, cells in sheets.items())

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -10,10 +11,12 @@ from typing import Any
 
 from polyvec.core.errors import UnreadableFile
 from polyvec.core.progress import notice
+from polyvec.read.room import Room
 
 MOST_BYTES = 2**30  # of text in one file, after decompression
 BLOCK = 2**21  # bytes
 SECTION = 50_000  # characters
+DOUBTFUL = 0.15  # chardet is surer than this of whole files, even of three lines
 
 
 @contextmanager
@@ -22,37 +25,48 @@ def open_bytes(path: Path) -> Iterator[Any]:
         yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
 
 
-def encoding_of(path: Path, data: bytes) -> str:
+def encoding_of(path: Path, data: bytes, warns: bool = False) -> str:
     import chardet
 
+    data = data.replace(b"\x1b[", b"[")  # a log's colour codes would count as binary data
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1)
-    if found["encoding"] is None:
+    if (encoding := found["encoding"]) is None:
         raise UnreadableFile(path, "it holds binary data, not text")
-    return found["encoding"]
+    if warns and found["confidence"] < DOUBTFUL:
+        notice(f"{path} fits no encoding well. Reading it as {encoding}; if that is wrong, save it as UTF-8.")
+    return encoding
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    room = Room(path)
+    with open_bytes(path) as file:
+        for block in iter(lambda: file.read(BLOCK), b""):
+            room.take(len(block))
+            yield block
 
 
 def read_text(path: Path) -> str:
     """The file's text in whatever encoding it has, without a byte-order mark. Line ends are kept."""
     check_size(path, path.stat().st_size)
-    with open_bytes(path) as file:
-        data = file.read(MOST_BYTES + 1)
-    check_size(path, len(data))
-    return data.decode(encoding_of(path, data), "replace").removeprefix("\ufeff")
+    held = io.BytesIO()
+    for block in blocks_of(path):
+        check_size(path, held.tell() + len(block))
+        held.write(block)
+    data = held.getvalue()
+    return data.decode(encoding_of(path, data, warns=True), "replace").removeprefix("\ufeff")
 
 
 def stream_text(path: Path) -> Iterator[str]:
     """Like `read_text`, in blocks, for a file of any size."""
-    with open_bytes(path) as file:
-        blocks = iter(lambda: file.read(BLOCK), b"")
-        for block in blocks:
-            if not block.isascii() or b"\0" in block:  # the first that says anything about the encoding
-                encoding = encoding_of(path, block)
-                if len(block) == BLOCK and not encoding.lower().startswith("utf"):
-                    notice(f"Reading {path} as {encoding}.")
-                yield from codecs.iterdecode(chain([block], blocks), encoding, "replace")
-                return
-            yield block.decode()
+    for block in (blocks := blocks_of(path)):
+        if not block.isascii() or b"\0" in block:  # the first that says anything about the encoding
+            encoding = encoding_of(path, block, warns=len(block) < BLOCK)
+            if len(block) == BLOCK and not encoding.lower().startswith("utf"):
+                notice(f"Reading {path} as {encoding}.")
+            yield from codecs.iterdecode(chain([block], blocks), encoding, "replace")
+            return
+        yield block.decode()
 
 
 def check_size(path: Path, size: int) -> None:

@@ -6,8 +6,12 @@ import stat
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
 
 from polyvec.core.model_folder import MARK as MODEL_MARK
+from polyvec.core.places import is_remote, located
+from polyvec.read.blame import os_cause
 
 STORE_MARK = "polyvec-store.json"
 
@@ -30,6 +34,8 @@ def walk(
 
     Links are followed. A folder reached in several ways is listed once, by its real name if it has one here.
     """
+    if is_remote(root):
+        return walk_bucket(root, most, is_excluded)
     listing = Listing()
     seen = set()
     waiting = deque([(root, -1)])
@@ -60,5 +66,28 @@ def walk(
     return listing
 
 
-def os_cause(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()
+def walk_bucket(root: str, most: float, is_excluded: Callable[[str], bool]) -> Listing:
+    """A listing that fails raises, since it cannot say which objects it has missed."""
+    top: Any = located(root)
+    if not top.is_dir():
+        return Listing({root: top.stat()} if top.exists() else {})
+    files, folders, ours = {}, set[str](), set[str]()
+    for name, status in top.objects():
+        path, parts = f"{root}/{name}", name.split("/")
+        folders.add(folder := path.rpartition("/")[0])
+        if parts[-1] in (STORE_MARK, MODEL_MARK):
+            ours.add(f"{folder}/")
+        elif not is_excluded(path) and not any(
+            is_hidden(own) and inner not in ("cur", "new") for own, inner in pairwise([*parts, ""])
+        ):
+            files[path] = status
+            if len(files) >= most:
+                break
+    passed_over = tuple(ours)
+    return Listing(
+        {
+            path: status
+            for path, status in files.items()
+            if not path.startswith(passed_over) and (status.st_size or path not in folders)
+        }
+    )

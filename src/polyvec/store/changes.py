@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from polyvec.core.errors import PolyvecError
+from polyvec.core.places import is_remote, located
 from polyvec.read.walk import Listing, is_hidden, walk
 from polyvec.store.record import Record
 
@@ -61,6 +62,10 @@ def nearest_of(path: str, places: Container[str]) -> str | None:
     return path
 
 
+def exists(path: str) -> bool:
+    return located(path).exists() if is_remote(path) else os.path.exists(path)
+
+
 def is_within_reach(root: str) -> bool:
     """False for what an unplugged drive leaves behind: nothing, or empty folders."""
     return bool(walk(root, most=1).files)
@@ -80,7 +85,7 @@ def scan(
         root for root in known_roots if root not in given and is_hidden_in(root, nearest_of(root, given))
     ]
     for root in given + hidden:
-        if os.path.exists(root):
+        if exists(root):
             is_excluded = exclusion.under(root)
             listing = Listing() if is_excluded(root) else walk(root, is_excluded=is_excluded)
             result.files |= listing.files
@@ -90,8 +95,12 @@ def scan(
             raise PolyvecError(f"There is no file or folder {root}.")
 
     # A file that was named outright counts as deleted when its folder is still there.
-    absent = {root for root in roots if not is_within_reach(root)}
-    absent -= {root for root in absent if root in records and is_within_reach(os.path.dirname(root))}
+    # A bucket that this run is not about is left alone, so the run needs neither keys nor a network.
+    unasked = {root for root in roots if is_remote(root) and not nearest_of(root, given)}
+    absent = unasked | {root for root in roots.keys() - unasked if not is_within_reach(root)}
+    absent -= {
+        root for root in absent - unasked if root in records and is_within_reach(os.path.dirname(root))
+    }
     result.out_of_reach = absent | result.closed.keys()
     asked = set(given)
     for path, record in records.items():
@@ -114,7 +123,7 @@ def is_plain_subfolder(path: str, roots: Container[str]) -> bool:
     outer = nearest_of(os.path.dirname(path), roots)
     if outer is None or outer == path or is_hidden_in(path, outer):
         return False
-    return not os.path.exists(path) or os.stat(path).st_dev == os.stat(outer).st_dev
+    return is_remote(path) or not os.path.exists(path) or os.stat(path).st_dev == os.stat(outer).st_dev
 
 
 def left_behind(copies: Sequence[Record], records: Mapping[str, Record], scan: Scan) -> set[str]:
@@ -126,7 +135,7 @@ def left_behind(copies: Sequence[Record], records: Mapping[str, Record], scan: S
     inodes = {(record.digest, record.inode) for record in copies}
     moved = set()
     for path, old in records.items():
-        if old.digest in digests and path not in scan.files:
+        if old.digest in digests and path not in scan.files and not is_remote(path):
             renamed = (old.digest, old.inode) in inodes
             if os.path.lexists(path):  # then it may be the same file, seen through a link
                 if renamed and os.path.realpath(path) in scan.files and root_became_link(path, scan):

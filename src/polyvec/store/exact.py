@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,7 +89,7 @@ def exact_hits(snapshot: Snapshot, phrase: str, where: str | None) -> list[Hit]:
     )
     matches = sorted(matches_of(snapshot, pattern, where), key=lambda own: own.owner[0])
     for batch in batches(matches, lambda _: 1, 4096):
-        rows = snapshot.shown([own.row for own in batch])
+        rows = snapshot.shown(list({own.row for own in batch}))
         for own in batch:
             place = {"start_char": own.start_char, "end_char": own.end_char, "text": own.context}
             hits.append(Hit.of(phrase, len(hits) + 1, 1.0, rows[own.row] | place))
@@ -100,9 +100,7 @@ def matches_of(snapshot: Snapshot, pattern: re.Pattern[str], where: str | None) 
     """In the store's order. One may run on over passages and pages, or stand in a field."""
     columns, carried = [*OWNER, "page", "start_char", "end_char", "text", "keywords"], None
     condition = all_of("text IS NOT NULL", where)
-    for batch in snapshot.dataset.to_batches(
-        columns, condition, batch_size=ROWS_AT_ONCE, scan_in_order=True, with_row_id=True
-    ):
+    for batch in snapshot.scan(columns, condition, batch_size=ROWS_AT_ONCE, with_row_id=True):
         if new := len(batch):
             rows = pa.concat_batches([carried, batch]) if carried else batch
             yield from chain(in_texts(rows, pattern, len(rows) - new), in_fields(batch, pattern))
@@ -120,17 +118,16 @@ def in_texts(rows: Any, pattern: re.Pattern[str], first_new: int) -> Iterator[Ma
         pa.array(["\0", "\n", ""]).take(goes_on * (1 + touches)), rows["text"], ""
     )
     offsets = pc.utf8_length(parts).to_numpy().cumsum() - pc.utf8_length(rows["text"]).to_numpy()
-    for found in pattern.finditer("".join(parts.to_pylist())):
-        first, last = (
-            int(own) - 1 for own in np.searchsorted(offsets, [found.start(), found.end() - 1], "right")
-        )
-        if last >= first_new:
-            start = end = None
-            if starts[first] >= 0:
-                start = int(starts[first] + found.start() - offsets[first])
-                is_on_page = same_page[first + 1 : last + 1].all()
-                end = int(starts[last] + found.end() - offsets[last] if is_on_page else ends[first])
-            yield match_at(rows, first, start, end, found)
+    found = list(pattern.finditer("".join(parts.to_pylist())))
+    spans = np.array([own.span() for own in found], int).reshape(-1, 2)
+    first, last = np.searchsorted(offsets, spans - [0, 1], "right").T - 1
+    page_turns = np.cumsum(~same_page)
+    start = starts[first] + spans[:, 0] - offsets[first]
+    end = np.where(
+        page_turns[first] == page_turns[last], starts[last] + spans[:, 1] - offsets[last], ends[first]
+    )
+    chars = np.where(starts[first] >= 0, [start, end], np.array(None)).T.tolist()
+    return compress(matches_at(rows, first, chars, found), last >= first_new)
 
 
 def in_fields(rows: Any, pattern: re.Pattern[str]) -> Iterator[Match]:
@@ -141,8 +138,9 @@ def in_fields(rows: Any, pattern: re.Pattern[str]) -> Iterator[Match]:
         "\0" + own[length + 1 :] for own, length in zip(rows["keywords"].to_pylist(), lengths, strict=True)
     ]
     offsets = np.cumsum([0, *map(len, fields)])
-    for found in pattern.finditer("".join(fields)):
-        yield match_at(rows, int(np.searchsorted(offsets, found.start(), "right")) - 1, None, None, found)
+    found = list(pattern.finditer("".join(fields)))
+    places = np.searchsorted(offsets, [own.start() for own in found], "right") - 1
+    return matches_at(rows, places, [(None, None)] * len(found), found)
 
 
 def is_as_before(column: Any) -> np.ndarray:
@@ -150,8 +148,11 @@ def is_as_before(column: Any) -> np.ndarray:
     return np.append(False, codes[1:] == codes[:-1])
 
 
-def match_at(rows: Any, place: int, start: int | None, end: int | None, found: re.Match[str]) -> Match:
-    before = found.string[max(0, found.start() - CONTEXT) : found.start()].rpartition("\0")[2]
-    after = found.string[found.end() : found.end() + CONTEXT].partition("\0")[0]
-    owner = tuple(rows[name][place].as_py() for name in OWNER)
-    return Match(rows["_rowid"][place].as_py(), owner, start, end, (before + found[0] + after).strip())
+def matches_at(
+    rows: Any, places: np.ndarray, chars: list[Any], found: list[re.Match[str]]
+) -> Iterator[Match]:
+    ids, *owner = (rows[name].take(places).to_pylist() for name in ("_rowid", *OWNER))
+    for row, own, (start, end), one in zip(ids, zip(*owner, strict=True), chars, found, strict=True):
+        before = one.string[max(0, one.start() - CONTEXT) : one.start()].rpartition("\0")[2]
+        after = one.string[one.end() : one.end() + CONTEXT].partition("\0")[0]
+        yield Match(row, own, start, end, (before + one[0] + after).strip())

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from polyvec.core.errors import UsageError
+from polyvec.core.places import is_remote, located
 from polyvec.core.progress import notice
 from polyvec.read.item import Kind
 from polyvec.read.rows import as_text
@@ -63,7 +64,8 @@ class Filters:
 
     def _folder(self) -> str:
         """As typed too, since files behind a link are stored under the link's name."""
-        typed = os.path.expanduser(str(self.under))
+        if is_remote(typed := os.path.expanduser(str(self.under))):
+            return at_or_under(str(located(typed)))
         return f"({' OR '.join(map(at_or_under, {os.path.realpath(typed), os.path.abspath(typed)}))})"
 
     def _fields(self) -> dict[str, list[str]]:

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+from polyvec.core.places import located
 from polyvec.core.sheets import write_sheet
 from polyvec.read.item import INSIDE, Kind
 from polyvec.store.table import real_path
@@ -41,8 +43,8 @@ class Hit:
     @classmethod
     def of(cls, query: str, rank: int, score: float, row: dict[str, Any]) -> "Hit":
         shown: dict[str, Any] = row | {
-            "path": Path(real_path(row["path"])),
-            "fields": json.loads(row["fields"] or "null"),
+            "path": path_of(row["path"]),
+            "fields": json.loads(row["fields"]) if row["fields"] else None,
         }
         return cls(query, rank, score, **shown)
 
@@ -53,8 +55,14 @@ class Hit:
 
     def to_json(self) -> dict[str, Any]:
         """The attributes that apply, as JSON values."""
-        told = asdict(self) | {"path": str(self.path), "parent": self.parent, "key": None}
+        told = vars(self) | {"path": str(self.path), "parent": self.parent, "key": None}
         return {name: value for name, value in told.items() if value is not None}
+
+
+@lru_cache(1024)
+def path_of(stored: str) -> Path:
+    """Making a path takes longer than the rest of a hit, and many hits share one."""
+    return located(real_path(stored))
 
 
 def write_hits(path: Path, hits: Sequence[Hit]) -> None:

@@ -5,31 +5,27 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby, islice
-from pathlib import Path
-from typing import Any, TypeAlias
+from itertools import islice
+from typing import Any
 
-from polyvec.core.compute import usable_cores
 from polyvec.core.errors import UnreadableFile
-from polyvec.core.parallel import batches, chain_reads, one_ahead
+from polyvec.core.places import located
 from polyvec.core.progress import Progress, count, notice
-from polyvec.encoders.base import work
+from polyvec.core.workers import Workers
 from polyvec.read.columns import DatedColumns
 from polyvec.read.files import read_file
 from polyvec.read.formats import CONTAINERS, TABLES, format_of, kind_of
 from polyvec.read.item import Item
 from polyvec.store.changes import Scan, left_behind, nearest_of
-from polyvec.store.ingest import PLACE, encode_items
-from polyvec.store.languages import FOREIGN_SHARE, SURELY_FOREIGN, count_languages, foreign_share, foresee
-from polyvec.store.reading import Reading, Scanned
+from polyvec.store.ingest import PLACE
+from polyvec.store.languages import FOREIGN_SHARE, SURELY_FOREIGN, foreign_share, foresee
+from polyvec.store.reading import Encoded, Piece, Reading
 from polyvec.store.record import READERS, Record, digest_of, stamp_of, status_now
+from polyvec.store.scattering import scattered
 from polyvec.store.spaces import Spaces
 from polyvec.store.survey import in_order
-from polyvec.store.table import Row, Table
+from polyvec.store.table import Table
 from polyvec.store.writer import Writer
-
-# An item to encode, a row that is already encoded, a page being read, or None for the end of the file.
-Piece: TypeAlias = tuple[Record, Item | Row | Scanned | None]
 
 
 @dataclass
@@ -47,14 +43,19 @@ class Summary:
 
 class Indexing:
     def __init__(
-        self, table: Table, spaces: Spaces, records: dict[str, Record], scan: Scan, progress: Progress
+        self,
+        table: Table,
+        spaces: Spaces,
+        records: dict[str, Record],
+        scan: Scan,
+        progress: Progress,
+        workers: Workers | None,
     ) -> None:
         self._table, self._spaces, self._records = table, spaces, records
-        self._scan, self._progress = scan, progress
+        self._scan, self._progress, self._workers = scan, progress, workers
         self._outcomes: dict[str, str] = {}
         self._done = self._total = self._removed = 0
-        self._threads = spaces.encoders.compute.threads or usable_cores()
-        self._reading = Reading(spaces, self._threads)
+        self._reading = Reading(spaces)
 
     def run(self, columns: dict[str, Any] | None) -> Summary:
         """`columns` is how to read tables; with None, each is read as it was before."""
@@ -67,7 +68,7 @@ class Indexing:
         self._update(todo + self._stale(besides={record.path for record in todo}), self._scan.gone)
         if self._choose_language(self._records.values(), FOREIGN_SHARE):
             self._update(self._stale(), [])
-        self._write((record, None) for record in self._closed())
+        self._write([[Encoded(record, [], True) for record in self._closed()]])
         return self._summary()
 
     def _summary(self) -> Summary:
@@ -140,10 +141,13 @@ class Indexing:
         while todo or gone:
             self._progress(self._done, self._total)
             copies, fresh, twins = self._sort_out(todo)
-            self._write(self._copy(copies), "reused")
+            self._write(self._reading.encoded(self._copy(copies)), "reused")
             self._remove(gone, [record for record, _ in copies])
-            fresh = in_order(fresh, self._threads, self._reading.tesseract)
-            self._write(chain_reads(fresh, self._read, in_pool=is_picture, threads=self._threads), "encoded")
+            fresh = in_order(fresh, self._reading.threads, self._reading.tesseract)
+            if self._workers:
+                self._write(scattered(fresh, self._reading, self._spaces, self._workers), "encoded")
+            else:
+                self._write(self._reading.files(fresh), "encoded")
             todo, gone = twins, []
 
     def _remove(self, gone: list[str], copies: list[Record]) -> None:
@@ -200,65 +204,30 @@ class Indexing:
                     )
             yield record, None
 
-    def _read(self, record: Record) -> Iterator[Piece]:
-        yield from ((record, own) for own in self._reading.pieces(record))
-        yield record, None
-
-    def _with_words(self, batch: list[Piece]) -> Iterator[tuple[Record, Item | Row | None]]:
-        for record, part in batch:
-            if isinstance(part, Scanned):
-                yield from ((record, own) for own in self._reading.words_of(record, part))
-            else:
-                yield record, part
-
-    def _write(self, pieces: Iterable[Piece], outcome: str | None = None) -> None:
+    def _write(self, batches: Iterable[list[Encoded]], outcome: str | None = None) -> None:
         writer = Writer(self._table, set(self._records))
-        for waiting in one_ahead(
-            batches(pieces, lambda piece: 1 / 16 if isinstance(piece[1], Scanned) else work(piece[1]), 1)
-        ):
-            batch = list(self._with_words(waiting))
-            items = [part for _, part in batch if isinstance(part, Item)]
-            encoded = iter(encode_items(items, self._spaces.current, self._spaces.manifest.language))
-            self._spaces.add_columns()
-            for _, own in groupby(batch, key=lambda piece: piece[0].path):
-                records, parts = zip(*own, strict=True)
-                record = records[0]
-                rows = [
-                    row
-                    for part in parts
-                    if part
-                    for row in (next(encoded) if isinstance(part, Item) else [part])
-                ]
+        for batch in batches:
+            self._spaces.add_columns(self._table)
+            for record, rows, is_last in batch:
                 for row in rows:
                     writer.add(record, row)
-                    if "problem" in row:
-                        self._reading.complain(record, row["problem"], row["member"])
-                if outcome == "encoded":
-                    count_languages(record, (row["text"] for row in rows if row.get("text")))
-                if parts[-1] is None:
-                    empty = "it has no text" if kind_of(record.path) == "text" else "it is silent"
-                    record.problem = (
-                        record.problem
-                        or self._reading.problem_of(record)
-                        or (None if record.items else empty)
-                    )
-                    writer.finish(record)
-                    self._records[record.path] = record
-                    if outcome:
-                        self._outcomes[record.path] = min(outcome, self._outcomes.get(record.path, outcome))
-                        self._done += 1
+                if not is_last:
+                    continue
+                if not (record.problem or record.items):
+                    record.problem = "it has no text" if kind_of(record.path) == "text" else "it is silent"
+                writer.finish(record)
+                self._records[record.path] = record
+                if outcome:
+                    self._outcomes[record.path] = min(outcome, self._outcomes.get(record.path, outcome))
+                    self._done += 1
             writer.commit_if_due()
             self._progress(self._done, self._total)
         writer.commit()
 
 
-def is_picture(record: Record) -> bool:
-    return kind_of(record.path) == "image"
-
-
 def can_read(path: str, columns: dict[str, Any]) -> bool:
     try:
-        next(read_file(Path(path), columns=DatedColumns(**columns)))
+        next(read_file(located(path), columns=DatedColumns(**columns)))
     except UnreadableFile as error:
         notice(f"Reading {path} as before: {error.cause}.")
         return False

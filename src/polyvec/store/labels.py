@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from polyvec.core.errors import PolyvecError
+from polyvec.core.places import is_remote
 
 NAME = "labels.sqlite"
 TABLE = "CREATE TABLE IF NOT EXISTS labels (content TEXT PRIMARY KEY, home TEXT, place TEXT, label TEXT)"
@@ -22,7 +23,11 @@ class Label(NamedTuple):
 
 class LabelBook:
     def __init__(self, store: Path) -> None:
-        self.path = store / NAME
+        self._store = store
+
+    @property
+    def path(self) -> Path:
+        return self._store / NAME
 
     def read(self) -> list[Label]:
         if not self.path.exists():
@@ -42,8 +47,19 @@ class LabelBook:
     @contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, timeout=30)) as book, book:
+            with connected(self.path) as book, book:
                 book.execute(TABLE)
                 yield book
         except sqlite3.Error as error:
             raise PolyvecError(f"Cannot use the labels in {self.path}: {error}.") from error
+
+
+@contextmanager
+def connected(path: Any) -> Iterator[sqlite3.Connection]:
+    """A book in a bucket is changed in memory, and put back only if nobody has replaced it meanwhile."""
+    with closing(sqlite3.connect(":memory:" if is_remote(path) else path, timeout=30)) as book:
+        if tag := path.stat().tag if is_remote(path) and path.exists() else "":
+            book.deserialize(path.read_bytes())
+        yield book
+        if is_remote(path) and book.total_changes:
+            path.put(book.serialize(), instead_of=tag)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 from polyvec.core.errors import UnreadableFile
+from polyvec.core.places import located
 from polyvec.read.columns import DatedColumns
 from polyvec.read.files import read_file
 from polyvec.read.formats import format_of, kind_of
@@ -51,7 +51,7 @@ def foresee(coming: Sequence[Record]) -> list[Record]:
     for record in texts[::step]:
         guess = replace(record)
         with suppress(UnreadableFile):
-            items = read_file(Path(record.path), columns=DatedColumns(**record.columns or {}))
+            items = read_file(located(record.path), columns=DatedColumns(**record.columns or {}))
             count_languages(guess, (item.content for item in islice(items, SAMPLED_ITEMS)))
         guesses += [guess] * step
     return guesses

@@ -3,9 +3,11 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, cast
 
 from polyvec.core.errors import PolyvecError
-from polyvec.core.saving import replacing
+from polyvec.core.places import is_remote
+from polyvec.core.saving import write_text
 from polyvec.read.item import Modality
 from polyvec.read.walk import STORE_MARK
 
@@ -64,6 +66,9 @@ class Manifest:
 
     def write(self, store: Path) -> None:
         path, text = store / STORE_MARK, json.dumps(asdict(self), indent=2)
-        if not path.exists() or path.read_text() != text:
-            with replacing(path) as scratch:
-                scratch.write_text(text)
+        if path.exists() and path.read_bytes() == text.encode():
+            return
+        if is_remote(path):
+            cast(Any, path).put(text.encode())
+        else:
+            write_text(path, text)

@@ -14,7 +14,7 @@ from lance.query import MatchQuery, PhraseQuery
 from polyvec.core.parallel import batches
 from polyvec.read.mail import thread_of
 from polyvec.store import calibration
-from polyvec.store.exact import UNSPACED, matches_of, pattern_for, phrases_in
+from polyvec.store.exact import LETTER, UNSPACED, matches_of, pattern_for, phrases_in
 from polyvec.store.hit import Hit
 from polyvec.store.probes import Probe
 from polyvec.store.table import ROWS_AT_ONCE, Row, Snapshot, matrix
@@ -25,7 +25,6 @@ KEYWORD_DEPTH = 5  # times as many keyword scores, for the candidates that only 
 PROBED_ROWS = 40_000  # an approximate search looks at this many vectors, or a tenth of them if that is more
 QUOTED_PENALTY = 1.5  # in log-odds
 UNSPACED_WORD = re.compile(f"[{UNSPACED}]{{1,12}}")
-SPACED_LETTER = r"[^\W_\u3040-\u9fff]"  # of a script that puts spaces between words
 
 
 class Ranking:
@@ -165,6 +164,4 @@ def exact_phrase(query: str) -> re.Pattern[str] | None:
     words = re.findall(r"[^\W_]+", query)
     if not words or (len(words) == 1 and words[0].isalpha()):
         return None
-    return re.compile(
-        rf"(?<!{SPACED_LETTER})" + r"[\W_]+".join(words) + rf"(?!{SPACED_LETTER})", re.IGNORECASE
-    )
+    return re.compile(rf"(?<!{LETTER})" + r"[\W_]+".join(words) + rf"(?!{LETTER})", re.IGNORECASE)

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+from polyvec.core.places import located
 from polyvec.read.formats import CONTAINERS, TABLES, format_of
 
 READERS = 3  # raise this when a reader starts to give other items, and files are read again
@@ -43,14 +44,14 @@ def stamp_of(status: os.stat_result) -> list[int]:
 
 def status_now(path: str) -> os.stat_result | None:
     try:
-        return os.stat(path)
+        return located(path).stat()
     except OSError:
         return None
 
 
 def digest_of(path: str) -> str | None:
     try:
-        with open(path, "rb") as file:
+        with located(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return None  # the reader meets the same error, and reports it

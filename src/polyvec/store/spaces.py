@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,10 @@ class Encoders:
 class Spaces:
     """A writer's view: which space new vectors of each modality go in."""
 
-    def __init__(self, store: Path, manifest: Manifest, table: Table, encoders: Encoders) -> None:
-        self._store, self.manifest, self._table, self.encoders = store, manifest, table, encoders
+    def __init__(
+        self, manifest: Manifest, encoders: Encoders, save: Callable[[], None] = lambda: None
+    ) -> None:
+        self.manifest, self.encoders, self._save = manifest, encoders, save
         self._ready: dict[Modality, tuple[str, Any]] = {}
         self._lock = threading.Lock()  # reading threads ask for the picture encoder
 
@@ -74,7 +77,7 @@ class Spaces:
 
     def turn_multilingual(self) -> None:
         self.choose("text", MULTILINGUAL)
-        self.manifest.write(self._store)
+        self._save()
 
     def current(self, modality: Modality) -> tuple[str, Any]:
         """The column for new vectors, and their encoder."""
@@ -84,17 +87,34 @@ class Spaces:
                     space = self.manifest.space(column)
                 else:
                     space = self._enter(modality, self.manifest.chosen.get(modality, DEFAULTS[modality]))
-                    self.manifest.write(self._store)
+                    self._save()
                 encoder = self.encoders.of(space)
                 if modality == "picture":
                     encoder.picture_side  # noqa: B018  (loaded under the lock)
                 self._ready[modality] = space.column, encoder
             return self._ready[modality]
 
-    def add_columns(self) -> None:
+    def add_columns(self, table: Table) -> None:
         with self._lock:
             for column in self.manifest.current.values():
-                self._table.add_space(column, self.manifest.space(column).dim)
+                table.add_space(column, self.manifest.space(column).dim)
+
+    def for_worker(self) -> Manifest:
+        with self._lock:
+            return deepcopy(self.manifest)
+
+    def adopt(self, theirs: Manifest) -> None:
+        """Take the spaces that a worker was the first to need."""
+        with self._lock:
+            for modality, column in theirs.current.items():
+                if modality not in self.manifest.current:
+                    self.manifest.spaces.append(theirs.space(column))
+                    self.manifest.current[modality] = column
+                    self._save()
+                elif self.manifest.current[modality] != column:
+                    raise PolyvecError(
+                        f"The workers have different copies of {theirs.space(column).model}. Give them one."
+                    )
 
     def _enter(self, modality: Modality, model: str) -> Space:
         files, manifest = locate(model), self.manifest

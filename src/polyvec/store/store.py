@@ -1,23 +1,27 @@
 """The store: index files, then search them."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError, check_k
+from polyvec.core.places import is_remote, located, resolved
 from polyvec.core.progress import Progress, notice, silent
+from polyvec.core.workers import workers_at
 from polyvec.read.columns import DatedColumns
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Kind, Modality
 from polyvec.read.text import well_formed
-from polyvec.read.walk import STORE_MARK
-from polyvec.store import listing, transcripts, upkeep
-from polyvec.store.changes import nearest_of, roots_in_use, scan
+from polyvec.read.walk import STORE_MARK, walk
+from polyvec.store import listing, lock, transcripts, upkeep
+from polyvec.store.changes import exists, nearest_of, roots_in_use, scan
 from polyvec.store.exact import QUOTED, exact_hits
 from polyvec.store.export import export
 from polyvec.store.filters import Filters
@@ -28,11 +32,13 @@ from polyvec.store.probes import Probe, example_probes, stored_probes, word_prob
 from polyvec.store.ranking import Ranking
 from polyvec.store.spaces import Encoders, Spaces
 from polyvec.store.table import SCHEMA, Snapshot, Table, all_of
+from polyvec.store.versions import FAILURES, is_of_storage
 from polyvec.store.wholes import Wholes, wholes_of
 from polyvec.text.language import language_code
 
 Found = TypeVar("Found")
-LOCK = "writer.lock"
+SCRATCH = re.compile(r"\.\w+\.partial\.json")
+BEGINNINGS = re.compile(f"{lock.NAME}|{SCRATCH.pattern}")  # of a store whose first run was killed
 LONGEST_QUERY = 20_000  # characters
 SPACES_OF_KIND = {"text": {"text"}, "image": {"picture", "text"}, "audio": {"text", "sound"}}
 
@@ -77,6 +83,7 @@ class Store:
         prune: bool = False,
         exclude: str | Sequence[str] = (),
         language: str | None = None,
+        scheduler: str | None = None,
         progress: Progress = silent,
         **columns: Any,
     ) -> Summary:
@@ -85,14 +92,18 @@ class Store:
         Only what changed is encoded. Naming another model encodes its files again. A path that is missing
         or empty keeps its files unless `prune` is set. The store remembers `exclude` (globs; "!GLOB"
         forgets one) and the `language` of speech and scans ("auto" forgets it). `columns` are `text_column`,
-        `id_column`, `date_column`, `date_order` and `sheet`.
+        `id_column`, `date_column`, `date_order` and `sheet`. With the address of a Dask `scheduler`, or
+        "local", its workers read and encode.
         """
         code, globs = language_of(language), [exclude] if isinstance(exclude, str) else list(exclude)
         named = DatedColumns().set_params(**columns).get_params()
         given = [str(resolved(path)) for path in paths]
+        cluster = workers_at(scheduler, self._encoders.compute)
         if not (self.path / STORE_MARK).exists():
-            self._create(given)
-        with self._writing():
+            self._make_folder(given)
+        with self._writing(), cluster as workers:
+            if not (self.path / STORE_MARK).exists():
+                Manifest().write(self.path)
             manifest = Manifest.read(self.path)
             upkeep.prepare(self._table)
             given = given or [
@@ -106,13 +117,13 @@ class Store:
                 if own[:1] not in "!" and f"!{own}" not in globs
             ]
             found = scan(given, manifest.roots, records, prune, manifest.exclude)
-            spaces = Spaces(self.path, manifest, self._table, self._encoders)
+            spaces = Spaces(manifest, self._encoders, partial(manifest.write, self.path))
             spaces.choose("text", text_model)
             spaces.choose("picture", image_model)
             spaces.choose("sound", audio_model)
             manifest.roots = found.roots
             manifest.write(self.path)
-            summary = Indexing(self._table, spaces, records, found, progress).run(
+            summary = Indexing(self._table, spaces, records, found, progress, workers).run(
                 named if any(named.values()) else None
             )
             manifest.roots = roots_in_use(manifest.roots, records)
@@ -138,7 +149,7 @@ class Store:
         if isinstance(like, Hit):
             example, probes = like.path, stored_probes(like, self.snapshot(), spaces, self._encoders)
         else:
-            example = Path(like).expanduser()
+            example = located(like).expanduser()
             probes = example_probes(example, spaces, self._encoders)
         if not probes:
             notice(
@@ -204,7 +215,7 @@ class Store:
         return Status(
             path=str(self.path),
             format=manifest.format,
-            bytes=sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file()),
+            bytes=sum(own.st_size for own in walk(str(self._table.path)).files.values()),
             roots=manifest.roots,
             files=dict(Counter(str(kind_of(record.path)) for record in records if record.items)),
             items=sum(snapshot.sizes.values()),
@@ -257,43 +268,38 @@ class Store:
             raise PolyvecError(f"This store holds no {modality}.")
         return self._encoders.of(manifest.space(manifest.current[modality]))
 
-    def _create(self, given: Sequence[str]) -> None:
+    def _make_folder(self, given: Sequence[str]) -> None:
         if not given:
             raise UsageError("Give a file or folder to index.")
-        if missing := [path for path in given if not os.path.exists(path)]:
+        if missing := [path for path in given if not exists(path)]:
             raise PolyvecError(f"There is no file or folder {missing[0]}.")
-        if self.path.exists() and (self.path.is_file() or {*os.listdir(self.path)} - {LOCK}):
+        held = {own.name for own in self.path.iterdir()} if self.path.is_dir() else set()
+        if self.path.is_file() or (STORE_MARK not in held and not all(map(BEGINNINGS.fullmatch, held))):
             raise PolyvecError(
                 f"{self.path} is not a store, and is not empty. Give the store a folder of its own."
             )
-        self.path.mkdir(0o700, parents=True, exist_ok=True)
-        self.path.chmod(0o700)  # even if the user made it, since it will hold copies of their text
-        with self._writing():
-            if not (self.path / STORE_MARK).exists():
-                Manifest().write(self.path)
+        if not is_remote(self.path):
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+            self.path.chmod(0o700)  # even if the user made it, since it will hold copies of their text
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.path / LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise PolyvecError(
-                f"Another `polyvec index` is writing to {self.path}. Wait for it to end."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+        with lock.writing(self.path) as self._table.check_lock:
+            for path in [own for own in self.path.iterdir() if SCRATCH.fullmatch(own.name)]:
+                path.unlink()
+            try:
+                yield
+            except FAILURES as error:
+                if not is_of_storage(error):
+                    raise
+                raise self._table.failure(error) from error
 
     def _open(self) -> tuple[Snapshot, Manifest]:
         # The table first: a writer adds a space to the manifest before it adds the space's rows.
-        snapshot = self._table.latest() if self._table.exists() else None
-        manifest = Manifest.read(self.path)
-        if snapshot is None:
-            raise PolyvecError(f"The store {self.path} holds nothing yet. Run `polyvec index FOLDER`.")
+        try:
+            snapshot = self._table.latest()
+        finally:
+            manifest = Manifest.read(self.path)  # whose errors say more, as of a newer format
         if {*SCHEMA.names} - {*snapshot.dataset.schema.names}:
             raise PolyvecError(f"The store {self.path} lacks some columns. Run `polyvec index` to add them.")
         return snapshot, manifest
@@ -327,13 +333,11 @@ class Store:
             snapshot = self.snapshot()
             try:
                 return search(snapshot)
-            except (OSError, ValueError):
+            except FAILURES as error:
                 if self._table.latest() is snapshot:  # otherwise a writer has just cleared this version away
+                    if is_of_storage(error):
+                        raise self._table.failure(error) from error
                     raise
-
-
-def resolved(path: str | Path) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))
 
 
 def language_of(name: str | None) -> str | None:

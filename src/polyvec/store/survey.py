@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from polyvec.core.errors import UnreadableFile
+from polyvec.core.places import located
 from polyvec.core.progress import count, notice
+from polyvec.read.apart import once_apart
 from polyvec.read.contents import Contents
 from polyvec.read.files import reading, unsupported
 from polyvec.read.formats import TABLES, format_of
@@ -36,17 +38,16 @@ MOST_NAMED = 8
 
 
 def type_of(record: Record) -> str | None:
-    if (form := format_of(record.path)) == "pdf" and scanned_pages(Path(record.path)):
+    if (form := format_of(record.path)) == "pdf" and scanned_pages(located(record.path)):
         return "scanned PDF"
     return form and TYPES.get(form, "document")
 
 
 def scanned_pages(path: Path) -> int:
-    """Going by its first."""
     from polyvec.read import pdf
 
-    with suppress(UnreadableFile), reading(path), pdf.opened(path) as document, pdf.lock:
-        return len(document) * pdf.text_of(document[0])[1]
+    with suppress(UnreadableFile):
+        return once_apart(path, pdf.scanned_pages)
     return 0
 
 
@@ -70,7 +71,7 @@ def seconds_for(records: Sequence[Record], kind: str, has_ocr: bool) -> float:
     ordered, seconds = sorted(records, key=lambda own: own.size or 0), 0.0
     step = -(-len(ordered) // SAMPLED)
     for group in (ordered[first : first + step] for first in range(0, len(ordered), step)):
-        path = Path(group[len(group) // 2].path)
+        path = located(group[len(group) // 2].path)
         with suppress(UnreadableFile), reading(path):
             seconds += seconds_a_byte(path, kind, has_ocr) * sum(own.size or 0 for own in group)
     return seconds
@@ -81,15 +82,10 @@ def seconds_a_byte(path: Path, kind: str, has_ocr: bool) -> float:
     if kind == "scanned PDF":
         return scanned_pages(path) * (PICTURE + PAGE * has_ocr) / size
     if kind in ("recording", "video"):
-        from polyvec.read.media import opened
+        from polyvec.read.media import length_and_sound
 
-        with opened(path) as media:
-            return (
-                (media.duration or 0)
-                / 1e6
-                * (SOUND * bool(media.streams.audio) + PICTURE * (kind == "video"))
-                / size
-            )
+        length, has_sound = once_apart(path, length_and_sound)
+        return length * (SOUND * has_sound + PICTURE * (kind == "video")) / size
     if size > SAMPLED_BYTES and format_of(path) in ("plain", "html", "delimited", "jsonl", "mbox", "tar"):
         with path.open("rb") as file:
             path, size = in_memory(str(path), file.read(SAMPLED_BYTES)), SAMPLED_BYTES

@@ -1,11 +1,11 @@
 """The store's Lance table: one row for each item, one vector column for each space."""
 
-import contextlib
 import hashlib
 import json
 import os
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +16,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from polyvec.core.errors import PolyvecError
 from polyvec.core.parallel import batches
+from polyvec.core.places import is_remote
+from polyvec.core.saving import sync
 from polyvec.store.record import Record
+from polyvec.store.versions import FAILURES, address_of, manifests_of, number_of, torn
 
 Row: TypeAlias = dict[str, Any]  # by column, but with the one vector under "vector"
 
@@ -101,6 +105,11 @@ class Snapshot:
                 found[record.path] = record
         return found
 
+    def scan(self, columns: list[str], where: str | None, **more: Any) -> Iterator[pa.RecordBatch]:
+        """In the store's order. Left to itself, Lance reads gigabytes ahead."""
+        more = {"batch_size": ROWS_AT_ONCE, "batch_readahead": 2, "io_buffer_size": 2**26} | more
+        return self.dataset.to_batches(columns, where, scan_in_order=True, fragment_readahead=1, **more)
+
     def take(self, rows: Sequence[int], columns: list[str]) -> Any:
         """By their ids, in any order."""
         return self.dataset.to_table(columns, f"_rowid IN ({', '.join(map(str, rows))})", with_row_id=True)
@@ -139,29 +148,67 @@ class Snapshot:
 class Table:
     def __init__(self, store: Path) -> None:
         self.path = store / NAME
+        self.check_lock: Callable[[], None] = lambda: None
         self._latest: Snapshot | None = None
         self._newest = ""
-
-    def exists(self) -> bool:
-        return any(self.path.glob("_versions/*.manifest"))
+        self._synced: set[Path] = set()
 
     def create(self) -> None:
-        lance.write_dataset(SCHEMA.empty_table(), self.path, data_storage_version="2.2")
+        lance.write_dataset(SCHEMA.empty_table(), **address_of(self.path), data_storage_version="2.2")
+
+    def newest(self) -> Snapshot | None:
+        """The newest whole version, whoever committed it. None before the first."""
+        while manifests := manifests_of(self.path):
+            try:
+                # By the file's name and time, since a store that was made anew counts its versions from one.
+                newest = f"{manifests[0].name} {manifests[0].stat().st_mtime_ns}"
+                if self._latest is None or newest != self._newest:
+                    # No process that saw the table before a power cut is left after it.
+                    broken = [] if self._latest else torn(self.path)
+                    if not (whole := [own for own in manifests if own not in broken]):
+                        return None
+                    self._latest, self._newest = Snapshot(self._open(number_of(whole[0]))), newest
+                return self._latest
+            except FAILURES as error:
+                if manifests_of(self.path) == manifests:  # otherwise a writer has just cleared it away
+                    raise self.failure(error) from error
+        return None
 
     def latest(self) -> Snapshot:
-        """The newest version, whoever committed it."""
-        # By the files' names and times, since a store that was made anew counts its versions from one again.
-        versions = {entry.name: entry for entry in os.scandir(self.path / "_versions")}
-        newest = min(name for name in versions if name.endswith(".manifest"))  # the names count down
-        with contextlib.suppress(FileNotFoundError):
-            newest += str(versions[newest].stat().st_mtime_ns)
-        if self._latest is None or newest != self._newest:
-            self._latest, self._newest = Snapshot(lance.dataset(self.path)), newest
-        return self._latest
+        if (snapshot := self.newest()) is None:
+            raise PolyvecError(f"The store {self.path.parent} holds nothing yet. Run `polyvec index FOLDER`.")
+        return snapshot
+
+    def failure(self, error: Exception) -> PolyvecError:
+        """What to tell the user of an error of Lance's."""
+        store, told = self.path.parent, re.sub(r",? (location: )?/\S+\.rs:\d+:\d+", "", str(error))
+        if found := re.search(r"\(os error (\d+)\)", told):
+            told = os.strerror(int(found[1]))
+        elif not is_remote(store) and not getattr(error, "errno", None):
+            return PolyvecError(
+                f"The store {store} is damaged ({told}). Restore it, or index into a new one."
+            )
+        return PolyvecError(
+            f"Cannot use the store {store}: {told.rstrip('.')}. What it has committed is safe; "
+            "remove the cause, and run the command again."
+        )
 
     def editable(self) -> lance.LanceDataset:
         """A handle of its own, for the Lance calls that move a handle to the version they make."""
-        return lance.dataset(self.path)
+        self.check_lock()
+        return self._open()
+
+    def _open(self, version: int | None = None) -> lance.LanceDataset:
+        return lance.dataset(**address_of(self.path), version=version)
+
+    def sync(self) -> None:
+        """Wait until its files are on the disk, which Lance never does."""
+        if not is_remote(self.path):
+            files = {self.path, *self.path.rglob("*")}
+            for path in files:
+                if path not in self._synced or path.is_dir():
+                    sync(path)
+            self._synced = files
 
     def add_space(self, column: str, dim: int) -> None:
         if column not in self.latest().dataset.schema.names:
@@ -169,7 +216,7 @@ class Table:
 
     def stage(self, rows: Sequence[Row]) -> list[Any]:
         """Write rows to disk. They stay invisible until `commit` is given the result."""
-        schema = self.latest().dataset.schema
+        schema = (dataset := self.latest().dataset).schema
         columns = []
         for field in schema:
             if field.name in SCHEMA.names:
@@ -182,7 +229,10 @@ class Table:
             columns.append(
                 pa.FixedSizeListArray.from_arrays(vectors.ravel(), type=field.type, mask=pa.array(~mine))
             )
-        return lance.fragment.write_fragments(pa.table(columns, schema=schema), self.path)
+        options = address_of(self.path).get("storage_options")
+        return lance.fragment.write_fragments(
+            pa.table(columns, schema=schema), dataset, storage_options=options
+        )
 
     def commit(self, staged: Iterable[Any] = (), removed: Collection[str] = ()) -> None:
         """Remove every row of some paths and add the staged rows, in one step."""
@@ -199,6 +249,8 @@ class Table:
                 else:
                     thinned.append(left)
         change = lance.LanceOperation.Update(emptied, thinned, list(staged))
+        self.sync()
+        self.check_lock()
         lance.LanceDataset.commit(dataset, change, read_version=dataset.version)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from polyvec.core.saving import sync
 from polyvec.store.table import SCHEMA, Table
+from polyvec.store.versions import manifests_of, torn
 
 # ICU finds the words of Chinese and Japanese. Its own stop list spans many languages, so we give one.
 STOP_WORDS = (
@@ -35,7 +35,8 @@ def is_tidy(table: Table) -> bool:
     """
     dataset = table.latest().dataset
     used = sum(len(own.data_files()) for own in dataset.get_fragments())
-    return len(dataset.versions()) == 1 and used == len([*table.path.glob("data/*")])
+    data = table.path / "data"
+    return len(manifests_of(table.path)) == 1 and used == (len([*data.iterdir()]) if data.exists() else 0)
 
 
 def tidy(table: Table, spare_columns: set[str]) -> None:
@@ -57,15 +58,15 @@ def tidy(table: Table, spare_columns: set[str]) -> None:
             batch_size=2048,
             num_threads=1,
         )
-    # Lance never waits for the disk, and once the old versions are gone there is nothing to go back to.
-    for path in table.path.rglob("*"):
-        sync(path)
+    table.sync()  # once the old versions are gone, there is nothing to go back to
     table.editable().cleanup_old_versions(timedelta(0), delete_unverified=True)
 
 
 def prepare(table: Table) -> None:
     """Make the table and its keyword index, so that rows are searched by the same rules from the start."""
-    if not table.exists():
+    for manifest in torn(table.path):
+        manifest.unlink()
+    if not table.newest():
         table.create()
     if lacking := [own for own in SCHEMA if own.name not in table.latest().dataset.schema.names]:
         table.editable().add_columns(pa.schema(lacking))

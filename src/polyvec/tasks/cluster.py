@@ -11,11 +11,13 @@ import numpy as np
 
 from polyvec.core.arrays import Matrix, best, unit
 from polyvec.core.errors import EmptyVocabulary, UsageError
+from polyvec.core.neighbours import cosines_to
 from polyvec.store.wholes import Wholes
 
 COMPONENTS = 30
 COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40)
 SAMPLE = 4000  # on which counts are compared, and from which words are taken
+LEARNED_FROM = 65_536  # vectors at most, for the components and the groups' centres
 NAME_WORDS = 4
 SUBJECTS = """
 people, a portrait, children, a baby, a crowd, a wedding, a party, a concert, sport, ball games, winter
@@ -54,11 +56,10 @@ def find_clusters(
     found = []
     for wholes in store.wholes(kind=kind, under=under):
         for name, ranked in named_groups(store, wholes, group(wholes.vectors, count, seed), labels):
-            listed = [
-                wholes.places[at]
-                | ({"text": text} if (text := " ".join(wholes.texts[at][:200].split())) else {})
-                for at in ranked
-            ]
+            listed = list(wholes.places.take(ranked))
+            for member, at in zip(listed, ranked, strict=True):
+                if text := " ".join(wholes.texts[at][:200].split()):
+                    member["text"] = text
             found.append(Cluster(name, wholes.modality, listed))
     return sorted(found, key=lambda cluster: -len(cluster.members))
 
@@ -68,17 +69,28 @@ def named_groups(
 ) -> Iterator[tuple[str, list[int]]]:
     """Each group's name, and its members with the most typical first."""
     members = [np.flatnonzero(groups == number) for number in np.unique(groups)]
-    centres = unit(np.array([wholes.vectors[own].mean(0) for own in members]))
+    centres = unit(np.array([wholes.vectors[spread(own, LEARNED_FROM)].mean(0) for own in members]))
     names = names_for(store, wholes, members, centres, labels)
     for own, centre, name in zip(members, centres, names, strict=True):
-        ranked = own[np.argsort(-wholes.vectors[own] @ centre, kind="stable")].tolist()
+        ranked = own[np.argsort(-cosines_to(centre, wholes.vectors, own), kind="stable")].tolist()
         yield name or f"like {Path(wholes.places[ranked[0]]['path']).name}", ranked
+
+
+def spread(rows: np.ndarray, most: int) -> np.ndarray:
+    """All of them, or a random choice that is always the same."""
+    return (
+        rows if len(rows) <= most else rows[np.sort(np.random.default_rng(0).choice(len(rows), most, False))]
+    )
 
 
 def main_components(vectors: Matrix, count: int) -> Matrix:
     """The strongest last."""
-    centred = vectors - vectors.mean(0)
-    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -count:]
+    centred = vectors[spread(np.arange(len(vectors)), LEARNED_FROM)]
+    centred -= (mean := centred.mean(0))
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, -count:]
+    return np.concatenate(
+        [(vectors[at : at + SAMPLE] - mean) @ axes for at in range(0, len(vectors), SAMPLE)]
+    )
 
 
 def group(vectors: Matrix, count: int | None, seed: int) -> np.ndarray:
@@ -103,9 +115,8 @@ def group(vectors: Matrix, count: int | None, seed: int) -> np.ndarray:
                 if own <= min(distinct, len(sample) ** 0.5)
             }
             count = max(merits, key=merits.__getitem__, default=1)
-        return KMeans(
-            min(count, distinct), n_init=10 if len(points) <= SAMPLE else 2, random_state=seed
-        ).fit_predict(points)
+        means = KMeans(min(count, distinct), n_init=10 if len(points) <= SAMPLE else 2, random_state=seed)
+        return means.fit(spread(points, LEARNED_FROM)).predict(points)
 
 
 def names_for(

@@ -10,7 +10,7 @@ from PIL import Image
 
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.saved import Saved
-from polyvec.core.saving import write_text
+from polyvec.core.saving import output_check, write_text
 from polyvec.read.formats import kind_of
 from polyvec.vision.overlays import MAKER, SOFTWARE
 
@@ -19,11 +19,10 @@ class Guard:
     """The file that the user named may replace another. One that comes with it replaces only our own."""
 
     def __init__(self, named: Path | None, inputs: Iterable[Path] = (), model: Any = None) -> None:
-        self._named, self._inputs, self.model = named, {own.resolve() for own in inputs}, model
+        self._named, self._check, self.model = named, output_check(inputs), model
 
     def __call__(self, path: Path) -> Path:
-        if path.resolve() in self._inputs:
-            raise PolyvecError(f"{path} is one of the inputs. Choose another name for the output.")
+        self._check(path)
         if file := next((own for own in path.parents if own.is_file()), None):
             raise PolyvecError(f"{file} is a file, not a folder. Choose another name for the output.")
         if path.is_file() and not is_ours(path):

@@ -11,7 +11,7 @@ from typing import Any
 
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import Progress
-from polyvec.core.saving import write_text
+from polyvec.core.saving import check_not_input, write_text
 from polyvec.core.sheets import SHEETS, write_sheet
 from polyvec.read.columns import Columns
 from polyvec.read.examples import Examples, examples_from
@@ -20,6 +20,7 @@ from polyvec.read.formats import TABLES, format_of
 from polyvec.read.inputs import is_lines, lines_of, only_table
 from polyvec.read.rows import find
 from polyvec.read.texts import texts_in, words_in
+from polyvec.read.walk import walk
 from polyvec.tasks.predictions import check_output, new_names, place_of
 
 LONGEST_REPEATED = 200  # characters of a cell; a longer one stands only in its first row
@@ -88,6 +89,8 @@ def predict_texts(
     else:
         examples = examples_for(model, source, columns)
     check_output(model, output, source, examples)
+    if output and sentences:  # they do not say which files they came from
+        check_not_input(output, map(Path, walk(str(source)).files))
     inputs = sentences or texts_in(examples)
     failures = {row: own for row, own in enumerate(inputs) if isinstance(own, UnreadableFile)}
     if failures and not source.is_dir() and len(inputs) == 1:

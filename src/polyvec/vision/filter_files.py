@@ -16,7 +16,7 @@ from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import chain_reads
 from polyvec.core.progress import Progress, notice
-from polyvec.core.saving import check_not_input, replacing
+from polyvec.core.saving import check_not_input, output_check, replacing, write_npy
 from polyvec.read.files import MODALITIES, modalities_in, reading
 from polyvec.read.formats import kind_of
 from polyvec.read.pictures import opened
@@ -64,9 +64,18 @@ def filter_files(
             f"For a folder of pictures, name an output folder that does not hold it; not {output}."
         )
     listing = walk(str(source))
+    # A link from elsewhere into the output folder is still an input.
     paths = [
-        Path(name) for name in sorted(listing.files) if output.resolve() not in Path(name).resolve().parents
+        own
+        for own in map(Path, sorted(listing.files))
+        if not own.parent.resolve().is_relative_to(output.resolve())
     ]
+    targets, check = (
+        {path: output / f"{path.relative_to(source)}.png" for path in paths},
+        output_check([*paths, *others]),
+    )
+    for target in targets.values():
+        check(target)
     done = Filtered(skipped=dict(listing.closed))
 
     def one(path: Path) -> list[tuple[Path, str | None]]:
@@ -74,7 +83,7 @@ def filter_files(
             result = result_for(path, exact=False)
         except (UnreadableFile, UsageError) as error:
             return [(path, getattr(error, "cause", str(error).rstrip(".")))]
-        write(output / f"{path.relative_to(source)}.png", result)
+        write(targets[path], result)
         return [(path, None)]
 
     for number, (path, cause) in enumerate(chain_reads(paths, one, in_pool=bool, threads=usable_cores()), 1):
@@ -110,9 +119,9 @@ def read_pixels(path: Path) -> np.ndarray:
 
 def write(path: Path, pixels: np.ndarray) -> None:
     form = path.suffix.lower()
+    if form == ".npy":
+        return write_npy(path, pixels.shape, np.array_split(pixels, 16), pixels.dtype.str)
     with replacing(path) as scratch, scratch.open("wb") as file:
-        if form == ".npy":
-            return np.save(file, pixels)
         if pixels.dtype != np.uint8 and "tif" not in form and (form, pixels.dtype) != (".png", np.uint16):
             notice(f"Stretched {path} to 8 bits; a .tif keeps the numbers.")
             pixels = stretched(pixels.astype(np.float32))

@@ -4,7 +4,7 @@ import io
 import mimetypes
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,10 +12,11 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse, Response
+from fastapi.responses import FileResponse, Response, StreamingResponse
 from pydantic import BaseModel
 
 from polyvec.core.errors import UnreadableFile
+from polyvec.core.places import is_remote
 from polyvec.core.progress import count, gathered_notices, notice
 from polyvec.read.contents import member_at
 from polyvec.read.files import reading
@@ -138,6 +139,8 @@ def searching(store: Store) -> APIRouter:
         guess = mimetypes.guess_type(source.name)[0] or ""
         kind = guess if guess.startswith(("audio/", "video/")) else "application/octet-stream"
         whole = FileResponse(hit.path, media_type=kind, filename=well_formed(source.name))
+        if content is None and is_remote(hit.path):
+            return StreamingResponse(blocks_of(hit.path), headers=whole.headers)
         return whole if content is None else Response(content, headers=whole.headers)
 
     @routes.post("/items/{key}/why")
@@ -148,3 +151,8 @@ def searching(store: Store) -> APIRouter:
         return Reason(words=explained.words, picture=data_address(shown) if shown else None)
 
     return routes
+
+
+def blocks_of(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(2**20), b"")

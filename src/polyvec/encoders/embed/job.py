@@ -7,10 +7,13 @@ from typing import Any
 from polyvec.core.catalogue import DEFAULTS
 from polyvec.core.compute import Compute
 from polyvec.core.errors import UsageError
+from polyvec.core.places import located
 from polyvec.core.progress import Progress, silent
 from polyvec.core.saving import check_not_input
+from polyvec.core.workers import workers_at
 from polyvec.encoders.embed.inputs import embed_inputs
 from polyvec.encoders.embed.result import Embedded
+from polyvec.encoders.embed.scattering import Scattered
 from polyvec.encoders.load import load_compressor, load_encoder, name_of
 from polyvec.read.columns import InputColumns
 from polyvec.read.files import MODALITIES
@@ -31,8 +34,10 @@ def embed(
     compressor: Path | None = None,
     vector_column: str | None = None,
     inverse: bool = False,
+    scheduler: str | None = None,
 ) -> Embedded:
     """The default model is that of the commonest kind of input. `video` holds the video model's settings."""
+    source = located(source)
     form, hardware = output.suffix.lower(), compute.get_params()
     model = model or ("video" if level or video else None)
     is_video = str(model).lower() == "video"
@@ -69,10 +74,13 @@ def embed(
     check_not_input(output, files)
     if encoder is None:
         kinds = Counter(MODALITIES[kind][0] for path in files if (kind := kind_of(path)))
-        encoder = load_encoder(DEFAULTS[max(kinds, key=kinds.__getitem__, default="text")], **hardware)
-    if is_video and form == ".parquet":
-        from polyvec.encoders.embed.videos import embed_videos
+        model = DEFAULTS[max(kinds, key=kinds.__getitem__, default="text")]
+        encoder = load_encoder(model, **hardware)
+    name, packer = name_of(encoder, model), compressor and load_compressor(compressor, encoder, model)
+    with workers_at(scheduler, compute) as workers:
+        encoder = Scattered(encoder, str(model), video or {}, workers) if workers else encoder
+        if is_video and form == ".parquet":
+            from polyvec.encoders.embed.videos import embed_videos
 
-        return embed_videos(inputs, output, encoder, level == "frame", progress)
-    packer = compressor and load_compressor(compressor, encoder, model)
-    return embed_inputs(inputs, output, encoder, name_of(encoder, model), packer, progress)
+            return embed_videos(inputs, output, encoder, level == "frame", progress)
+        return embed_inputs(inputs, output, encoder, name, packer, progress)

@@ -216,7 +216,7 @@ class LDA(LDASettings, TermModel):
         """Write one HTML page that needs no other file."""
         from polyvec.encoders.topics.report import write_report
 
-        write_report(self, Path(path).expanduser())
+        write_report(self, self._output(path))
 
     def export(self, path: str | Path) -> int:
         """Write each word's chance in each topic as .csv, .parquet or .npy, and count the rows."""

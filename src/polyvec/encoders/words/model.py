@@ -166,4 +166,4 @@ class WordModel(Learning, WordVectors):
         """Draw words on the plane that best keeps them apart, as .png, .svg or .pdf."""
         from polyvec.encoders.words.plot import plot_words
 
-        plot_words(list(map(str, words)), np.array([self[word] for word in words]), Path(path).expanduser())
+        plot_words(list(map(str, words)), np.array([self[word] for word in words]), self._output(path))

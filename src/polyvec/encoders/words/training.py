@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from polyvec.core.errors import PolyvecError
-from polyvec.core.model_folder import as_json, is_model, open_model, save_model
+from polyvec.core.model_folder import CHECKPOINT_SAVED, as_json, is_model, open_model, save_model
 from polyvec.core.progress import notice
 from polyvec.encoders.words.network import Network
 from polyvec.encoders.words.windows import SPAN_TYPE
@@ -99,7 +99,7 @@ class Training:
             collect(list(running))
             if self.checkpoint:
                 self._save(epoch)
-                notice(f"Saved a checkpoint in {self.checkpoint}. The same command carries on from it.")
+                notice(CHECKPOINT_SAVED, self.checkpoint)
             raise
 
     def _report(self, epoch: int) -> None:

@@ -63,12 +63,10 @@ class Learner(Schedule, Saved):
     def save(self, folder: str | Path) -> None:
         """Also draws the training curves there, as curves.png."""
         super().save(folder)
-        picture = Path(folder).expanduser() / "curves.png"
-        picture.unlink(missing_ok=True)
         if self.curves_:
             from polyvec.core.charts import draw_curves
 
-            draw_curves(self.curves_, picture)
+            draw_curves(self.curves_, Path(folder).expanduser() / "curves.png")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "runtime"}

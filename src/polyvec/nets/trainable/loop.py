@@ -2,6 +2,8 @@
 
 import json
 import math
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -15,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from polyvec.core.errors import PolyvecError
-from polyvec.core.model_folder import as_json, is_model, open_model, save_model
+from polyvec.core.model_folder import CHECKPOINT_SAVED, as_json, is_model, open_model, save_model
 from polyvec.core.progress import Progress, notice, silent
 from polyvec.core.schedule import Schedule
 from polyvec.nets.runtime import Runtime
@@ -45,8 +47,10 @@ class Habits(NamedTuple):
 class State:
     step: int = 0
     seconds: float = 0.0
+    is_over: bool = False
     best: list[float] | None = None  # the score, and what breaks its ties
     stale: int = 0
+    losses: list[Any] = field(default_factory=list)  # since the last point of the curves
     curves: list[dict[str, float]] = field(default_factory=list)
 
 
@@ -70,6 +74,21 @@ def threads_of(runtime: Runtime) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def held_interrupt() -> Iterator[list[int]]:
+    """A first Ctrl-C only goes in the list, since half a step cannot be resumed. A second acts at once."""
+    held: list[int] = []
+    usual = signal.default_int_handler
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) != usual:
+        yield held
+        return
+    signal.signal(signal.SIGINT, lambda number, frame: usual(number, frame) if held else held.append(number))
+    try:
+        yield held
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 class Loop:
@@ -123,25 +142,31 @@ class Loop:
         steps = max(1, round(len(lengths) / size))
         epochs = self.settings.epochs or max(self.habits.epochs, math.ceil(self.habits.least_steps / steps))
         total, interval, state = steps * epochs, steps * math.ceil(epochs / MOST_VALIDATIONS), self._resume()
-        saved_at, began, losses = time.monotonic(), time.monotonic() - state.seconds, []
+        saved_at, began = time.monotonic(), time.monotonic() - state.seconds
         try:
-            with seeded(0), threads_of(self.runtime):
-                for batch in self._batches(lengths, steps, state.step):
-                    losses.append(self._step(batch, loss_of, self._share_done(total)))
+            with seeded(0), threads_of(self.runtime), held_interrupt() as interrupted:
+                for batch in () if state.is_over else self._batches(lengths, steps, state.step):
+                    state.losses.append(self._step(batch, loss_of, self._share_done(total)))
                     state.step, state.seconds = state.step + 1, time.monotonic() - began
                     done = self._share_done(total)
                     self.progress(int(1000 * min(done, 1)), 1000, f"epoch {state.step / steps:.1f}")
                     if state.step % interval == 0 or done >= 1:
-                        self._record(state.step / steps, losses, validate, stop_early)
-                        losses = []
+                        self._record(state.step / steps, validate, stop_early)
                         if watch:
                             watch(state.step / steps)
                         if done >= 1 or (done >= 0.5 and state.stale >= self.settings.patience):
+                            state.is_over = True
                             break
+                    if interrupted:
+                        raise KeyboardInterrupt
                     if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                         saved_at = self._save()
+            if interrupted:
+                raise KeyboardInterrupt
         except KeyboardInterrupt:
-            self._save()
+            if self.checkpoint:
+                self._save()
+                notice(CHECKPOINT_SAVED, self.checkpoint)
             raise
         if self._best:
             self.model.load_state_dict(self._best)
@@ -183,11 +208,10 @@ class Loop:
         self._scaler.update()
         return loss.detach()
 
-    def _record(self, epoch: float, losses: list[Tensor], validate: Any, stop_early: bool) -> None:
-        state, point = (
-            self._state,
-            {"epoch": round(epoch, 3), "loss": float(torch.stack(losses).float().mean())},
-        )
+    def _record(self, epoch: float, validate: Any, stop_early: bool) -> None:
+        state = self._state
+        point = {"epoch": round(epoch, 3), "loss": float(np.mean(list(map(float, state.losses))))}
+        state.losses = []
         if not math.isfinite(point["loss"]):
             raise PolyvecError("Training went astray: its loss is not finite. Lower the learning rate.")
         self.model.eval()
@@ -207,6 +231,7 @@ class Loop:
             tensors |= {f"best.{name}": value for name, value in self._best.items()}
             for number, own in self._optimizer.state_dict()["state"].items():
                 tensors |= {f"moment.{number}.{name}": value for name, value in own.items()}
+            self._state.losses = list(map(float, self._state.losses))
             description = {"kind": "checkpoint", **self._identity, "state": vars(self._state)}
             save_model(
                 self.checkpoint, description, {name: own.cpu().numpy() for name, own in tensors.items()}

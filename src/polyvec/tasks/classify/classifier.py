@@ -273,11 +273,10 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
     def save(self, folder: str | Path) -> None:
         """Also draws the held-out confusion matrix there, as confusion.png."""
         super().save(folder)
-        picture = Path(folder).expanduser() / "confusion.png"
-        picture.unlink(missing_ok=True)
         if "confusion" in self.report_:
             from polyvec.core.charts import draw_confusion
 
+            picture = Path(folder).expanduser() / "confusion.png"
             draw_confusion(np.array(self.report_["confusion"]), self.labels_.classes, picture)
 
     @classmethod

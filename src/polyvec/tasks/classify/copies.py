@@ -3,8 +3,10 @@
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,14 +17,29 @@ from polyvec.core.progress import notice
 from polyvec.encoders.handmade.pictures import Thumbnail
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, Examples, content_key, modalities_of
+from polyvec.store.record import stamp_of, status_now
 from polyvec.tasks.classify.labels import key_of
 from polyvec.text.tokens import ROUGH_WORD
 
-MOST_COMPARED = 50_000  # rows; beyond that, only exact copies are found
 # Cosines from which two rows are one retouched: of their vectors around the mean, wording and thumbnails.
 NEAR_VECTORS, NEAR_WORDING, NEAR_THUMBNAILS = 0.98, 0.8, 0.995
 OPENING, BUCKETS, SIDE = 1000, 256, 16  # characters; numbers in a text's sketch; pixels in a picture's
+REMEMBERED = 2**18  # files
 STRETCHES = 5  # into which a lone recording is cut
+
+
+def key_for(value: Any) -> Hashable:
+    """`content_key`, which reads a file once for all its rows and clips, and for both uses here."""
+    if not isinstance(value, os.PathLike | Clip):
+        return content_key(value)
+    path = os.fspath(value.path if isinstance(value, Clip) else value)
+    status = status_now(path)
+    return status and file_key(path, status.st_ino, *stamp_of(status))
+
+
+@lru_cache(REMEMBERED)
+def file_key(path: str, *stamp: int) -> Hashable:
+    return content_key(Path(path))
 
 
 def row_hashes(examples: Examples) -> np.ndarray:
@@ -30,8 +47,7 @@ def row_hashes(examples: Examples) -> np.ndarray:
     rows = examples.rows
     if isinstance(rows, list):
         keys: Any = (
-            [(content_key(own), getattr(own, "start", None)) for own in row if own is not None]
-            for row in rows
+            [(key_for(own), getattr(own, "start", None)) for own in row if own is not None] for row in rows
         )
     elif hasattr(rows, "nnz"):
         keys = (
@@ -58,16 +74,16 @@ def copy_groups(
     groups = groups_from(len(examples), pairs)
     fewest = max(groups.max() // 10, 4 * classes)
     for vectors, least in sketches:
-        near = list(close_pairs(vectors, least))
+        joined = groups_from(len(examples), chain(equal_pairs(groups.tolist()), close_pairs(vectors, least)))
         # Where whole classes lie so close, closeness is what they are made of, and no sign of copying.
-        if (joined := groups_from(len(examples), chain(pairs, near))).max() >= fewest:
-            groups, pairs = joined, pairs + near
+        if joined.max() >= fewest:
+            groups = joined
     return groups
 
 
 def file_keys(values: Sequence[Any]) -> list[Any]:
     """With too few recordings to hold whole ones out, each is cut into stretches."""
-    keys = [content_key(own) if isinstance(own, os.PathLike | Clip) else None for own in values]
+    keys = [key_for(own) if isinstance(own, os.PathLike | Clip) else None for own in values]
     if len(sizes := Counter(keys)) >= STRETCHES or not all(isinstance(own, Clip) for own in values):
         return keys
     notice("Holding out stretches of the same recordings, so the score says little about new ones.")
@@ -80,8 +96,6 @@ def file_keys(values: Sequence[Any]) -> list[Any]:
 
 def sketches_of(examples: Examples, vectors: Any, pictures: Any) -> Iterator[tuple[Matrix, float]]:
     """`vectors` are a fixed encoder's, or None. `pictures` are the rows' pixels or files, or None."""
-    if len(examples) > MOST_COMPARED:
-        return
     if vectors is not None:
         yield unit(vectors), NEAR_VECTORS
     if isinstance(examples.rows, list) and len(examples.rows[0]) == 1:

@@ -149,12 +149,12 @@ def side_by_side(blocks: Sequence[Any]) -> Any:
 
 
 def has_sound(video: Any) -> bool:
-    from polyvec.read.media import opened
+    from polyvec.read.apart import once_apart
+    from polyvec.read.media import length_and_sound
 
     try:
-        with opened(video.path if isinstance(video, Clip) else Path(video)) as media:
-            return bool(media.streams.audio)
-    except Exception:
+        return once_apart(video.path if isinstance(video, Clip) else Path(video), length_and_sound)[1]
+    except UnreadableFile:
         return False  # reading its frames will say what is wrong
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from polyvec.core.charts import check_picture_form
 from polyvec.core.errors import UsageError
 from polyvec.core.progress import count, notice
+from polyvec.core.saved import Saved
 from polyvec.core.saving import check_not_input
 from polyvec.read.examples import examples_from
 from polyvec.read.formats import format_of
@@ -24,13 +25,14 @@ def explain_input(
     check_row(row, len(rows), "input")
     if len(rows) > 1:
         notice(f"Explaining row {row} of {len(rows):,}; --row chooses another.")
-    inputs = [given, *(own for own in rows[row - 1] if isinstance(own, Path))]
+    files = (getattr(own, "path", own) for cells in rows for own in cells)
+    inputs = [Path(given), *(own for own in files if isinstance(own, Path))]
     if model.kind == "translator":
         if label is not None:
             raise UsageError("--label does not apply to a translator.")
-        check_output(output, inputs, check_picture_form)
+        check_output(output, inputs, model, check_picture_form)
         return saved(model.explain(rows[row - 1][-1] or ""), output)
-    check_output(output, inputs)
+    check_output(output, inputs, model)
     return saved(model.explain(rows[row - 1], label), output)
 
 
@@ -50,10 +52,14 @@ def check_row(row: int, rows: int, noun: str) -> None:
         raise UsageError(f"--row is {row}, and there {'is' if rows == 1 else 'are'} {count(rows, noun)}.")
 
 
-def check_output(output: Path | None, inputs: list[Any], check: Callable[[Path], None] = check_form) -> None:
+def check_output(
+    output: Path | None, inputs: list[Path], model: Any = None, check: Callable[[Path], None] = check_form
+) -> None:
     if output:
         check(output)
-        check_not_input(output, [Path(own) for own in inputs if os.path.exists(own)])
+        check_not_input(output, inputs)
+        if isinstance(model, Saved):
+            model._output(output)
 
 
 def saved(found: Explanation, output: Path | None) -> Explanation:

@@ -1,7 +1,7 @@
 """Pictures from words, through the diffusers library."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from PIL import Image
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import Progress, notice, silent
+from polyvec.core.saving import causes, lack_of_room
+from polyvec.encoders.files import failed_download, first_line, no_telemetry
 from polyvec.nets.borrowed import quietly
 from polyvec.nets.runtime import Runtime
 from polyvec.nets.trainable.loop import threads_of
@@ -39,17 +41,29 @@ class TextToPicture(Compute):
             ) from error
         diffusers.utils.logging.set_verbosity_error()
         diffusers.utils.logging.disable_progress_bar()
-        name = str(path if (path := Path(self.model).expanduser()).exists() else self.model)
-        try:
-            with quietly():
-                pipeline = diffusers.AutoPipelineForText2Image.from_pretrained(
-                    name, dtype=self.runtime.dtype, use_safetensors=True, trust_remote_code=False
-                )
-        except Exception as error:
-            reason = str(error).strip().partition("\n")[0]
-            raise PolyvecError(
-                f"Could not load {self.model} as a text-to-picture pipeline ({reason})."
-            ) from error
+        is_here = (path := Path(self.model).expanduser()).exists()
+        load = partial(
+            diffusers.AutoPipelineForText2Image.from_pretrained,
+            str(path if is_here else self.model),
+            dtype=self.runtime.dtype,
+            use_safetensors=True,
+            trust_remote_code=False,
+        )
+        # Left to itself, diffusers asks the hub about a model that it already has.
+        for is_local in (True,) if is_here else (True, False):
+            try:
+                with quietly(), no_telemetry():
+                    pipeline = load(local_files_only=is_local)
+                break
+            except Exception as error:
+                if is_local and not is_here:
+                    notice(f"Downloading {self.model} from Hugging Face; after this it works offline.")
+                elif not is_here and is_from_hub(error):
+                    raise failed_download(str(self.model), error) from error
+                else:
+                    raise PolyvecError(
+                        f"Could not load {self.model} as a text-to-picture pipeline ({first_line(error)})."
+                    ) from error
         pipeline.set_progress_bar_config(disable=True)
         return pipeline.to(self.runtime.device)
 
@@ -86,3 +100,8 @@ class TextToPicture(Compute):
                 pictures += made.images
                 progress(len(pictures), n)
         return pictures
+
+
+def is_from_hub(error: Exception) -> bool:
+    homes = (type(own).__module__ for own in causes(error))
+    return bool(lack_of_room(error)) or any(own.startswith(("huggingface_hub", "http")) for own in homes)

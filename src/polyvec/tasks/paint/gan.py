@@ -22,7 +22,7 @@ from polyvec.read.collection import report_skipped
 from polyvec.read.examples import content_key
 from polyvec.read.scenes import picture_inputs, scenes_of
 from polyvec.tasks.holding import held_out
-from polyvec.tasks.output_guard import is_ours
+from polyvec.tasks.output_guard import Guard, is_ours
 from polyvec.tasks.paint.settings import GanSettings
 from polyvec.tasks.task import NetworkTask
 from polyvec.vision.overlays import save_picture, sheet
@@ -112,7 +112,10 @@ class Gan(GanSettings, NetworkTask):
         return super().fit(X, y, samples=samples or beside, **options)
 
     def _learn(self, X: Any, y: Any, running: dict[str, Any], samples: Any = None, **columns: Any) -> None:
-        pictures = self._read(picture_inputs(X, "train", **columns), running["progress"])
+        inputs = picture_inputs(X, "train", **columns)
+        if samples:
+            inputs = besides_samples(inputs, Path(samples))
+        pictures = self._read(inputs, running["progress"])
         is_held = held_out(list(map(content_key, pictures)), self.seed, COMPARED)
         taught, held = pictures[~is_held], pictures[is_held]
         with seeded(self.seed):
@@ -182,6 +185,17 @@ class Gan(GanSettings, NetworkTask):
         """Also draws samples there, as samples.png."""
         super().save(folder)
         save_picture(sheet(self.generate(SHOWN, seed=0)), Path(folder).expanduser() / "samples.png")
+
+
+def besides_samples(inputs: list[Any], folder: Path) -> list[Any]:
+    """An earlier training's sheets may lie among the pictures. They are replaced, and nothing else is."""
+    guard = Guard(folder)
+    guard(folder / "epoch-0.png")  # the folder may be a file
+    sheets = {guard(own).resolve() for own in folder.glob("epoch-*.png")}
+    kept = [own for own in inputs if not (isinstance(own, Path) and own.resolve() in sheets)]
+    if inputs and not kept:
+        raise PolyvecError(f"The samples would replace the inputs in {folder}. Choose another name.")
+    return kept
 
 
 def noise_of(count: int, seed: int | None, is_walk: bool) -> np.ndarray:

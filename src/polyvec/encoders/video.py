@@ -19,7 +19,8 @@ from polyvec.encoders.base import Encoder
 from polyvec.encoders.load import load_compressor, load_encoder, name_of
 from polyvec.encoders.video_settings import VideoSettings
 from polyvec.read.apart import apart
-from polyvec.read.files import modalities_in, reading
+from polyvec.read.blame import reading
+from polyvec.read.files import modalities_in
 from polyvec.read.formats import kind_of
 from polyvec.read.media import frames_by_second, sound_by_seconds
 

@@ -11,8 +11,9 @@ from typing import Any
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.places import located
 from polyvec.core.progress import count, notice
+from polyvec.read.blame import reading
 from polyvec.read.columns import DocumentColumns
-from polyvec.read.files import read_file, reading
+from polyvec.read.files import read_file
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table, text_places

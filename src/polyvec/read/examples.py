@@ -12,9 +12,10 @@ import numpy as np
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import notice
+from polyvec.read.blame import reading
 from polyvec.read.collection import chosen_split, report_skipped
 from polyvec.read.columns import ExampleColumns
-from polyvec.read.files import MODALITIES, reading
+from polyvec.read.files import MODALITIES
 from polyvec.read.formats import TABLES, format_of, kind_of
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table, read_inputs

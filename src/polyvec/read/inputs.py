@@ -8,8 +8,8 @@ from pathlib import Path
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.places import is_remote, located
 from polyvec.core.progress import count, notice
+from polyvec.read.blame import reading
 from polyvec.read.columns import Columns, InputColumns
-from polyvec.read.files import reading
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.grid import Table
 from polyvec.read.rows import as_text, chosen_tables, find, find_id, find_text, require, row_text

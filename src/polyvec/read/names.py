@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from polyvec.core.errors import UsageError
 from polyvec.core.progress import notice
+from polyvec.read.blame import reading
 from polyvec.read.collection import checked
 from polyvec.read.columns import Columns
-from polyvec.read.files import reading
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table, read_lines

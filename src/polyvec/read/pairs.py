@@ -10,11 +10,11 @@ from typing import Any
 
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import notice
+from polyvec.read.blame import reading
 from polyvec.read.collection import checked, chosen_split
 from polyvec.read.columns import Columns, PairColumns
 from polyvec.read.delimited import delimited
 from polyvec.read.examples import VALIDATION
-from polyvec.read.files import reading
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table

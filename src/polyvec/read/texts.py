@@ -10,10 +10,10 @@ import numpy as np
 from polyvec.core.errors import MalformedLine, PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import count, notice
 from polyvec.read.annotated.sentence import Sentence
+from polyvec.read.blame import reading
 from polyvec.read.collection import Documents, checked, text_or_error
 from polyvec.read.columns import DocumentColumns
 from polyvec.read.examples import VALIDATION, Examples, examples_from
-from polyvec.read.files import reading
 from polyvec.read.inputs import only_table
 from polyvec.read.rows import as_text, find, require, row_text
 from polyvec.read.text import well_formed

@@ -11,7 +11,7 @@ from nltk.grammar import read_grammar, standard_nonterm_parser
 
 from polyvec.core.errors import MalformedLine, UnreadableFile, UsageError
 from polyvec.read.annotated.files import LINE_END
-from polyvec.read.files import reading
+from polyvec.read.blame import reading
 from polyvec.read.formats import format_of
 from polyvec.read.text import read_text
 

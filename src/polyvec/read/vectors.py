@@ -12,7 +12,7 @@ from polyvec.core.arrays import Matrix
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import batches
 from polyvec.core.progress import count, notice
-from polyvec.read.files import reading
+from polyvec.read.blame import reading
 from polyvec.read.rows import require
 
 NUMBERS_AT_ONCE = 2**21

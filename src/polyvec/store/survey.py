@@ -9,8 +9,9 @@ from polyvec.core.errors import UnreadableFile
 from polyvec.core.places import located
 from polyvec.core.progress import count, notice
 from polyvec.read.apart import once_apart
+from polyvec.read.blame import reading
 from polyvec.read.contents import Contents
-from polyvec.read.files import reading, unsupported
+from polyvec.read.files import unsupported
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.item import Item
 from polyvec.read.member import in_memory

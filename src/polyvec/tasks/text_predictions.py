@@ -13,9 +13,9 @@ from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import Progress
 from polyvec.core.saving import check_not_input, write_text
 from polyvec.core.sheets import SHEETS, write_sheet
+from polyvec.read.blame import reading
 from polyvec.read.columns import Columns
 from polyvec.read.examples import Examples, examples_from
-from polyvec.read.files import reading
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.inputs import is_lines, lines_of, only_table
 from polyvec.read.rows import find

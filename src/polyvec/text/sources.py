@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from polyvec.core.errors import UnreadableFile, UsageError
+from polyvec.read.blame import reading
 from polyvec.read.collection import Documents, checked, report_skipped, text_in_parts
 from polyvec.read.columns import CorpusColumns
 from polyvec.read.events import read_baskets
-from polyvec.read.files import reading
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.walk import walk
 from polyvec.text.corpus import Corpus

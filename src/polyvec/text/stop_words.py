@@ -7,7 +7,7 @@ from typing import Any
 
 from polyvec.core.errors import UsageError
 from polyvec.core.progress import notice
-from polyvec.read.files import reading
+from polyvec.read.blame import reading
 from polyvec.read.text import read_text
 from polyvec.text.language import language_code, language_name
 

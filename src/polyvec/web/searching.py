@@ -18,8 +18,8 @@ from pydantic import BaseModel
 from polyvec.core.errors import UnreadableFile
 from polyvec.core.places import is_remote
 from polyvec.core.progress import count, gathered_notices, notice
+from polyvec.read.blame import reading
 from polyvec.read.contents import member_at
-from polyvec.read.files import reading
 from polyvec.read.preview import preview
 from polyvec.read.text import well_formed
 from polyvec.store.calibration import POOR

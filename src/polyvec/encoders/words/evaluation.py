@@ -10,7 +10,7 @@ import numpy as np
 from polyvec.core.arrays import unit
 from polyvec.core.errors import PolyvecError, UnreadableFile
 from polyvec.encoders.words.vectors import WordVectors
-from polyvec.read.files import reading
+from polyvec.read.blame import reading
 from polyvec.read.text import read_text
 
 CANDIDATES = 30_000  # commonest words, as is usual

@@ -14,7 +14,7 @@ from polyvec.core.parallel import batches
 from polyvec.core.progress import count, notice
 from polyvec.encoders.words.fasttext import FastText
 from polyvec.encoders.words.word2vec import Word2Vec
-from polyvec.read.files import reading
+from polyvec.read.blame import reading
 from polyvec.read.text import open_bytes
 
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)

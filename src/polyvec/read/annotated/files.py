@@ -12,8 +12,8 @@ from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import notice
 from polyvec.read.annotated import bio, conllu
 from polyvec.read.annotated.sentence import Sentence
+from polyvec.read.blame import reading
 from polyvec.read.collection import checked
-from polyvec.read.files import reading
 from polyvec.read.formats import format_of
 from polyvec.read.text import read_text
 from polyvec.read.walk import walk

@@ -21,11 +21,20 @@ from polyvec.core.sheets import write_sheet
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs fork and signals")
 
 
-@pytest.mark.parametrize(("fault", "trials"), [("kill", 50), ("interrupt", 30), ("full", 10)])
+@pytest.mark.parametrize(
+    ("model", "fault", "trials"),
+    [
+        ("toy", "kill", 50),
+        ("toy", "interrupt", 30),
+        ("toy", "full", 10),
+        pytest.param("word2vec", "kill", 50, marks=pytest.mark.large),
+        pytest.param("word2vec", "interrupt", 30, marks=pytest.mark.large),
+    ],
+)
 @pytest.mark.parametrize("start", ["new", "old"])
-def test_a_broken_save_leaves_a_whole_model(fault, trials, start):
+def test_a_broken_save_leaves_a_whole_model(model, fault, trials, start):
     script = Path(__file__).with_name("broken_saves.py")
-    outcomes = json.loads(subprocess.check_output([sys.executable, script, fault, start, str(trials)]))
+    outcomes = json.loads(subprocess.check_output([sys.executable, script, model, fault, start, str(trials)]))
     assert len(outcomes) == trials
     earlier = "old" if start == "old" else "none"
     assert {own["left"] for own in outcomes} == {earlier, "new"}
@@ -48,16 +57,11 @@ def test_the_next_writer_removes_what_a_killed_one_left():
 
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.parquet", "a.jsonl"])
 def test_a_full_disk_keeps_the_old_output_and_says_what_to_do(name):
-    import resource
+    from broken_saves import little_room
 
     Path(name).write_text("old")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
-    try:
-        with pytest.raises(PolyvecError, match=f"Cannot write {name}.*Free some space"):
-            write_sheet(Path(name), ["text"], [[own] for own in topic_texts(100)])
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with pytest.raises(PolyvecError, match=f"Cannot write {name}.*Free some space"), little_room(1000):
+        write_sheet(Path(name), ["text"], [[own] for own in topic_texts(100)])
     assert {path.name: path.read_text() for path in Path().iterdir()} == {name: "old"}
 
 

@@ -1,6 +1,7 @@
 """What every kind of saved model promises, checked on models that earlier versions wrote."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,8 @@ def test_a_saved_model_answers_as_it_did(folder, kind, monkeypatch):
 
     model.save(path)  # over the arrays that it has mapped
     assert answers(opened(path), inputs) == near(found, 1e-6)
+    description, arrays = open_model(path)
+    np.testing.assert_equal(load_file(path / description["arrays"]), arrays)
 
     edit(path / MARK, format=model_folder.FORMAT + 1)
     before = contents(path)
@@ -90,13 +93,56 @@ def test_a_saved_store_answers_as_it_did(folder):
 
 
 @pytest.mark.parametrize(
-    "line", ["status", "search bread", "index notes", "export -o a.npy", "cluster", "duplicates"]
+    "line",
+    [
+        "status",
+        "search bread",
+        "search bread --exact",
+        "index notes",
+        "index",
+        "export -o a.npy",
+        "cluster",
+        "duplicates",
+        "explain store bread",
+        "serve --port 0 --no-browser",
+    ],
 )
-def test_a_store_of_a_newer_format_is_refused_and_left_alone(command, notes, line):
-    edit(unpacked(FORMATS[0], "store", Path.cwd()) / STORE_MARK, format=manifest.FORMAT + 1)
-    before = contents(Path("store"))
-    assert "Upgrade polyvec" in command(*line.split(), "--store", "store", status=1)
-    assert {path: own for path, own in contents(Path("store")).items() if path.suffix != ".lock"} == before
+@pytest.mark.parametrize("table", ["items.lance", "laid out anew"])
+def test_a_store_of_a_newer_format_is_refused_and_left_alone(command, notes, line, table, monkeypatch):
+    edit((store := unpacked(FORMATS[0], "store", Path.cwd())) / STORE_MARK, format=manifest.FORMAT + 1)
+    (store / "items.lance").rename(store / table)
+    monkeypatch.setenv("POLYVEC_STORE", str(store))
+    before = contents(store)
+    assert "Upgrade polyvec" in command(*line.split(), status=1)
+    assert {path: own for path, own in contents(store).items() if path.suffix != ".lock"} == before
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "predict word2vec notes",
+        "evaluate word2vec notes",
+        "explain word2vec dog",
+        "similar word2vec dog",
+        "topics word2vec",
+        "generate word2vec",
+        "export word2vec -o a.vec",
+        "embed notes --model word2vec -o a.npy",
+        "embed notes --model minilm --compressor word2vec -o a.npy",
+        "classify notes --labels a,b --model word2vec",
+        "caption a.png --model word2vec",
+        "index notes --text-model word2vec",
+        "serve word2vec --port 0 --no-browser",
+        "train word2vec notes -o word2vec",
+        "train word2vec notes --start-from word2vec -o new",
+    ],
+)
+def test_a_model_of_a_newer_format_is_refused_and_left_alone(command, notes, line):
+    edit((model := unpacked(FORMATS[0], "word2vec", Path.cwd())) / MARK, format=model_folder.FORMAT + 1)
+    shutil.copy(FORMATS[0] / "inputs/0.png", "a.png")
+    before = contents(model)
+    assert "Upgrade polyvec" in command(*line.split(), status=1)
+    assert contents(model) == before
 
 
 @pytest.mark.parametrize(
@@ -119,6 +165,8 @@ def test_safetensors_reads_the_arrays():
         "turned": np.arange(6.0).reshape(2, 3).T,
         "empty": np.zeros((0, 4), np.float32),
         "wide": np.arange(5)[::2],
+        "mask": np.array([True, False, True]),
+        "half": np.ones(3, np.float16),
     }
     save_model(Path("m"), {}, arrays)
     for found in (load_file("m/model-1.safetensors"), open_model(Path("m"))[1]):

@@ -7,6 +7,7 @@ from samples import DATA, needs, photo, tone, write_media
 
 from polyvec import UnreadableFile
 from polyvec.read.files import read_file
+from polyvec.read.media import frame_at
 
 
 def grey(level):
@@ -88,3 +89,17 @@ def test_a_playlist_named_as_a_video_does_not_open_its_neighbour():
     Path("list.mp4").write_text("ffconcat version 1.0\nfile private.mp4\n")
     with pytest.raises(UnreadableFile, match="not what its name says"):
         next(read_file(Path("list.mp4")))
+
+
+@pytest.mark.parametrize("name", ["film.mp4", "film.mkv", "film.mts"])
+def test_the_frame_at_a_time_is_the_one_on_screen(name):
+    starts = [at / 5 for at in range(10)] + [6, 6.2]  # the tenth frame stays for four seconds
+    path = write_media(Path(name), [(at, grey(20 * number)) for number, at in enumerate(starts)])
+    shown = [frame_at(path, seconds).getpixel((0, 0))[0] for seconds in (0, 1, 3, 6)]
+    assert shown == pytest.approx([0, 100, 180, 200], abs=4)
+    with pytest.raises(UnreadableFile, match="ends before 60 s"):
+        frame_at(path, 60)
+
+
+def test_sound_alone_has_no_frame():
+    assert frame_at(write_media(Path("a.wav"), wave=tone(1)), 0) is None

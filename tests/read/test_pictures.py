@@ -1,3 +1,4 @@
+import struct
 import tarfile
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from PIL import Image, ImageCms
 from samples import DATA, needs, photo
 
 from polyvec import UnreadableFile
-from polyvec.read import pictures
 from polyvec.read.files import read_file
 
 
@@ -101,11 +101,11 @@ def test_pages_and_animations_give_several_pictures():
     assert [item.start_seconds for item in read_file(Path("moving.gif"))] == [0, 2]
 
 
-def test_a_truncated_or_enormous_picture_is_refused(monkeypatch):
+def test_a_truncated_or_enormous_picture_is_refused():
     photo("coffee.png").save("cup.jpg")
     Path("half.jpg").write_bytes(Path("cup.jpg").read_bytes()[:9000])
     with pytest.raises(UnreadableFile, match="truncated"):
         shown("half.jpg")
-    monkeypatch.setattr(pictures, "MOST_PIXELS", 1000)
-    with pytest.raises(UnreadableFile, match="megapixels"):
-        shown("cup.jpg")
+    Path("vast.bmp").write_bytes(struct.pack("<2s8xIIiiHH24x", b"BM", 54, 40, 30_000, 20_000, 1, 24))
+    with pytest.raises(UnreadableFile, match="more than 500 megapixels"):
+        shown("vast.bmp")

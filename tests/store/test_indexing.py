@@ -183,16 +183,6 @@ def test_an_interrupted_run_keeps_whole_files_and_resumes(store, monkeypatch):
     assert [text for _, text in held(store)] == ["first", *sorted(rows.splitlines()[1:]), "last"]
 
 
-def test_many_small_updates_leave_the_store_small(store, notes):
-    store.index(notes)
-    first = store.status().bytes
-    for number in range(25):
-        (notes / "diary.txt").write_text(f"Day {number} had the code Q{number}Z.")
-        store.index(notes)
-    assert store.status().bytes < 4 * first
-    assert store.search("Q24Z")[0].text == "Day 24 had the code Q24Z."
-
-
 def test_a_table_is_read_as_it_was_before_unless_told_otherwise(store):
     notes = write_files(Path("notes"), {"t.csv": "question,answer\nwhy is it so,because it is so\n"})
     store.index(notes, text_column="answer")

@@ -126,5 +126,5 @@ def test_ambiguous_dates_are_refused_and_iso_dates_ordered():
     Path("a.csv").write_text("user,day,item\nu,2026-10-01,late\nu,2026-02-01 08:00,early\n")
     assert read(Path("a.csv"), group_column="user", order_column="day") == {"u": ["early", "late"]}
     Path("a.csv").write_text("user,day,item\nu,01/02/2026,x\n")
-    with pytest.raises(PolyvecError, match="holds '01/02/2026'"):
+    with pytest.raises(PolyvecError, match="01/02/2026 could begin with its day or its month"):
         read(Path("a.csv"), group_column="user", order_column="day")

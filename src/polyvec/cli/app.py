@@ -29,6 +29,7 @@ from polyvec.cli.train import train
 from polyvec.core.catalogue import CATALOGUE, FORMULAS, TRAINED, VIDEO
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.saving import check_not_input
 from polyvec.encoders.video_settings import VideoModels
 from polyvec.read.columns import InputColumns
 
@@ -146,6 +147,7 @@ def export(
     """
     from polyvec.core.model_folder import is_model
 
+    check_not_input(output, [source])
     if source and (source.is_file() or is_model(source)):
         rows = trained.export(source, output, documents)
     else:

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from polyvec.cli import show
 from polyvec.cli.options import ComputeOptions, Json, as_typed, check_options, given, open_trained, typed
 from polyvec.core.errors import PolyvecError
+from polyvec.core.saving import check_not_input
 from polyvec.core.settings import Settings, setting
 from polyvec.tasks.write.settings import Sampling
 
@@ -45,6 +46,7 @@ def generate(
 ) -> None:
     """Make new texts or pictures."""
     Sampling(**typed(sampling)), Painting(**typed(painting))
+    check_not_input(output)
     opened = open_maker(model, bool(prompt), compute)
     if opened.kind == "language-model":
         check_options(opened, typed(painting))

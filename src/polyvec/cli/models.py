@@ -39,6 +39,7 @@ def topics(
     relevance
         Below 1, such as 0.6, favour words that are rare in other topics.
     """
+    check_not_input(output)
     opened = open_trained(model, ("topic_words",), "an lda model")
     words = opened.topic_words(k, relevance)
     if output:
@@ -81,6 +82,7 @@ def similar(
     """
     if documents + odd_one_out + bool(plot) + bool(minus) > 1:
         raise UsageError("Give only one of --minus, --documents, --odd-one-out and --plot.")
+    check_not_input(plot, [model])
     vectors = open_trained(model, ("similar",), "word vectors")
     if documents:
         show.scored("id", documents_of(vectors).similar_documents(" ".join(words), k, metric), json)
@@ -88,7 +90,6 @@ def similar(
         odd = vectors.odd_one_out(*words)
         show.json_line({"word": odd}) if json else show.say(odd)
     elif plot:
-        check_not_input(plot, [Path(model)])
         near = [word for word, _ in vectors.similar(*words, k=k, metric=metric)] if len(words) == 1 else []
         vectors.plot([*words, *near], plot)
         show.say(f"Drew {len(words) + len(near)} words in {plot}.")
@@ -136,7 +137,6 @@ def evaluate(
 
 
 def export(source: Path, output: Path, documents: bool) -> int:
-    check_not_input(output, [source])
     model = open_trained(source, ("export",), "a model with vectors or terms")
     if documents or getattr(model, "architecture", None) == "dbow":
         return documents_of(model, "export_documents").export_documents(output)

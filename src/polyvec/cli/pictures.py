@@ -22,6 +22,7 @@ from polyvec.cli.options import (
 from polyvec.core.catalogue import DETECTOR, VISION_LANGUAGE
 from polyvec.core.errors import PolyvecError
 from polyvec.core.progress import count
+from polyvec.core.saving import check_not_input
 from polyvec.read.columns import FileColumns
 from polyvec.tasks.locate.settings import Finding
 from polyvec.tasks.paint.settings import StyleSettings
@@ -140,6 +141,7 @@ def ask(
     """Answer a question about each picture or video."""
     from polyvec.tasks.describe.answers import Answerer, check_question
 
+    check_not_input(output, [choices])
     job = job_for(input, output, columns)
     check_question([question], listed(choices))
     answerer = opened(

@@ -20,7 +20,7 @@ from polyvec.cli.options import (
     table_options,
     typed,
 )
-from polyvec.core.saving import check_not_input
+from polyvec.core.saving import STORE_MARK, check_not_input
 from polyvec.read.columns import PredictColumns
 from polyvec.read.item import Kind
 
@@ -68,6 +68,7 @@ def predict(
         Your table with the prediction added: .xlsx, .csv, .tsv, .parquet or .jsonl. Or, where they suit the
         model, .conllu, .bio, .txt, trees as .svg, or what `caption`, `detect` and `segment` write.
     """
+    check_not_input(output, [input, names])
     columns = PredictColumns(**given(columns) | ({"text_column": source_column} if source_column else {}))
     options = typed(translation) | ({"names": names} if names else {})
     opened = open_trained(
@@ -80,8 +81,6 @@ def predict(
         check_options(opened, options)
         return decide(opened, input, output, k, each_second, json, columns)
     check_options(opened, [*options, *["k"] * bool(k), *["each_second"] * each_second], opened.predict)
-    if names and output:
-        check_not_input(output, [names])
     texts.predict(opened, input, output, options, given(columns), json)
 
 
@@ -106,8 +105,7 @@ def classify(
     """Label texts, pictures or videos with no training, by the labels' own words."""
     from polyvec.tasks.classify.zero_shot import ZeroShot
 
-    if output:
-        check_not_input(output, [Path(labels)])
+    check_not_input(output, [input, labels, model])
     decider = ZeroShot(labels=listed(labels), model=model, template=template, **given(compute))
     decide(decider, input, output, k, each_second, json, columns)
 
@@ -139,9 +137,9 @@ def explain(
     compute: ComputeOptions = None,
 ) -> None:
     """Show why a classifier chose its label, where a translator looked, or why a search found a hit."""
-    from polyvec.read.walk import STORE_MARK
     from polyvec.tasks.explain.job import explain_input, explain_query
 
+    check_not_input(output, [input])
     if Path(model, STORE_MARK).exists():
         found = explain_query(open_store(Path(model), compute), input, row, output)
     else:
@@ -152,6 +150,18 @@ def explain(
     show.json_line(found.to_json()) if json else reports.explanation(found)
     if output:
         show.wrote(output)
+
+
+def store_to_group(store: Path | None, output: Path | None, *inputs: str) -> Any:
+    """The output is checked first, since grouping a large store takes minutes."""
+    from polyvec.core.sheets import check_sheet
+
+    check_not_input(output, inputs)
+    if output:
+        check_sheet(output)
+    opened = open_store(store)
+    opened.check_output(output)
+    return opened
 
 
 def cluster(
@@ -171,9 +181,9 @@ def cluster(
     """Group the store's files and rows by what they are about."""
     from polyvec.tasks.cluster import find_clusters
 
-    opened = open_store(store)
-    opened.check_output(output)
-    found = find_clusters(opened, count, labels=listed(labels), kind=kind, under=under)
+    found = find_clusters(
+        store_to_group(store, output, labels), count, labels=listed(labels), kind=kind, under=under
+    )
     reports.groups([asdict(own) for own in found], "cluster", output, json)
 
 
@@ -189,7 +199,5 @@ def duplicates(
     """List exact and near copies in the store. It deletes nothing."""
     from polyvec.tasks.duplicates import find_duplicates
 
-    opened = open_store(store)
-    opened.check_output(output)
-    found = find_duplicates(opened, threshold=threshold, kind=kind, under=under)
+    found = find_duplicates(store_to_group(store, output), threshold=threshold, kind=kind, under=under)
     reports.groups([asdict(own) for own in found], "group", output, json)

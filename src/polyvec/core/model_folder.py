@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from polyvec.core.errors import PolyvecError
-from polyvec.core.saving import ARRAYS, MODEL_MARK, PICTURES, SCRATCH, replacing, scratch_for
+from polyvec.core.saving import ARRAYS, MODEL_MARK, PICTURES, SCRATCH, check_not_input, replacing, scratch_for
 
 FORMAT = 1
 MARK = MODEL_MARK
 CHECKPOINT_SAVED = "Saved a checkpoint in %s. The same command carries on from it."
 DAMAGE = (OSError, ValueError, KeyError, TypeError)
-TYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8"}
+TYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "F16": "<f2", "U8": "u1", "BOOL": "?"}
 
 
 def is_model(folder: Path) -> bool:
@@ -42,6 +42,7 @@ def is_unfinished(folder: Path) -> bool:
 
 def check_writable(folder: Path) -> None:
     """Call before the slow work. A model may replace a model, and nothing else."""
+    check_not_input(folder)
     if os.path.lexists(folder) and not is_model(folder) and not (folder.is_dir() and is_unfinished(folder)):
         raise PolyvecError(f"{folder} exists and is not a polyvec model. Choose another name for the model.")
     with suppress(*DAMAGE):
@@ -72,7 +73,11 @@ def save_model(folder: Path, description: Mapping[str, Any], arrays: Mapping[str
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    """In safetensors' layout. Its own writer uses a scratch file that we could not tell from a user's."""
+    """In safetensors' layout, since neither of its own writers will do.
+
+    `save` holds a second copy of the model in memory. `save_file` goes through a file of a random name,
+    which after a kill we could not tell from one of the user's.
+    """
     codes = {np.dtype(kind): code for code, kind in TYPES.items()}
     # The widest numbers come first, so that every array is aligned.
     names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))

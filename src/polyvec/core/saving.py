@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polyvec.core.errors import PolyvecError
+from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.places import is_remote
 
 if TYPE_CHECKING:
     import numpy as np
@@ -42,8 +43,12 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def lack_of_room(error: BaseException) -> str | None:
-    found = (own.errno for own in causes(error) if isinstance(own, OSError))
-    return next((os.strerror(own).lower() for own in found if own and own in NO_ROOM), None)
+    """Libraries written in Rust give the system's error number only in their text."""
+    for own in causes(error):
+        for number in NO_ROOM:
+            if getattr(own, "errno", None) == number or f"(os error {number})" in str(own):
+                return os.strerror(number).lower()
+    return None
 
 
 def scratch_for(path: Path, tag: str = "") -> Path:
@@ -56,6 +61,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
     Its name follows from the path's, so the next writer notices what a killed one left, and removes it.
     """
+    check_local(path)
     if path.is_dir():
         raise PolyvecError(f"{path} is a folder. Name a file to write.")
     scratch = usual = scratch_for(path)
@@ -105,16 +111,27 @@ def write_npy(
             file.write(part.astype(kind).tobytes())
 
 
-def check_not_input(output: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an output that is an input by any name, or a file of a model or a store."""
-    output_check(inputs)(output)
+def check_local(output: Path) -> None:
+    if is_remote(output):
+        raise UsageError(
+            "Outputs and models are written on this machine, and only sources and stores may be in a bucket. "
+            f"Give a local name for {output.name}, and copy it there afterwards."
+        )
 
 
-def output_check(inputs: Iterable[Path]) -> Callable[[Path], None]:
+def check_not_input(output: Path | None, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuse an output that is an input by any name, a file of a model or a store, or in a bucket."""
+    if output:
+        output_check(inputs)(output)
+
+
+def output_check(inputs: Iterable[str | Path | None]) -> Callable[[Path], None]:
     """`check_not_input` for many outputs. It looks at the inputs once, and only if some output exists."""
-    identities = cache(lambda: set(map(identity, inputs)))
+    identities = cache(lambda: {identity(own) for own in inputs if own and not is_remote(own)})
 
     def check(output: Path) -> None:
+        check_local(output)
+        output = Path(os.path.expanduser(output))
         if (own := identity(output)) and own in identities():
             raise PolyvecError(f"{output} is one of the inputs. Choose another name for the output.")
         # The output's own name may be a link, and both it and its target count.
@@ -125,10 +142,10 @@ def output_check(inputs: Iterable[Path]) -> Callable[[Path], None]:
     return check
 
 
-def identity(path: Path) -> object:
+def identity(path: str | Path) -> object:
     """The same for every name of one file, and None if there is no file."""
     try:
-        status = os.stat(path)
+        status = os.stat(os.path.expanduser(path))
     except (OSError, ValueError):
         return None
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)

@@ -238,9 +238,11 @@ def failed_download(source: str, error: Exception) -> PolyvecError:
     elif status == 429 or status >= 500:
         advice = f"the hub answered with error {status}. Try again later"
     else:
-        reason = first_line([*causes(error)][-1])
-        advice = (
-            f"{reason}. Check the connection and that {constants.HF_HUB_CACHE} is writable, and try again"
+        root = [*causes(error)][-1]
+        advice = f"{first_line(root)}. " + (
+            f"Make {constants.HF_HUB_CACHE} writable, or set HF_HOME to another folder"
+            if getattr(root, "filename", None)
+            else "Check the connection, and try again"
         )
     return PolyvecError(
         f"Could not download the model {source}: {advice}. Or give the folder of a model you already have."

@@ -1,9 +1,8 @@
-"""Decoding in other processes, so that a decoder that crashes or hangs costs only its file.
+"""Decoding in other processes, so that a decoder that crashes, hangs or swells costs only its file.
 
 They are plain subprocesses: `multiprocessing` would import the user's script again.
 """
 
-import faulthandler
 import os
 import pickle
 import signal
@@ -11,21 +10,24 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from polyvec.core.errors import PolyvecError, UnreadableFile
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.places import is_remote
 from polyvec.core.progress import gathered_notices, notice
 from polyvec.read.blame import reading
+from polyvec.read.caps import GAVE_UP, Watchdog, leave_no_core_dump, memory_capped, time_capped
 
 Result = TypeVar("Result")
 
 PATIENCE = 120  # seconds for one page, frame or picture
+MOST_MEMORY = 2**34  # bytes, which hold the copies that the largest picture goes through
+MARKUP_MEMORY, MEMORY_PER_BYTE = 2**30, 50
+MARKUP_SECONDS, BYTES_PER_SECOND = 5, 2**19
 GATHERING = 0.02  # seconds for which results wait for others, to share a message
-GAVE_UP = 1  # faulthandler's exit status
 PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from polyvec.read.apart import serve; serve()"
 
 
@@ -34,26 +36,20 @@ class Message(NamedTuple):
     notices: list[str]
     is_last: bool = False
     error: Exception | None = None
+    epitaph: str | None = None  # the cause, should the process end before its next message
 
 
 def apart(path: Path, read: Callable[..., Iterable[Result]], *arguments: Any) -> Iterator[Result]:
     """Stream `read(path, *arguments)` from a decoding process. Whatever goes wrong is blamed on the file."""
-    if _watchdog:  # this is one already
+    if _server:  # this is one already
         with reading(path):
             yield from read(path, *arguments)
         return
-    try:
-        decoder = _idle.pop()
-    except IndexError:
-        decoder = Decoder()
-    if decoder.process.poll() is not None:
-        decoder.close()
-        decoder = Decoder()
-    message = Message([], [])
+    decoder, message = free_decoder(), Message([], [])
     try:
         decoder.ask(path, read, arguments)
         while not message.is_last:
-            message = decoder.answer(path)
+            message = decoder.answer(path, message.epitaph)
             for text in message.notices:
                 notice(text)
             if message.is_last:
@@ -78,8 +74,30 @@ def alone(read: Callable[..., Result], *arguments: Any) -> list[Result]:
 
 def still_working() -> None:
     """For a reader that can go through many frames without a result."""
-    if _watchdog and time.monotonic() - _watchdog.armed_at > _watchdog.patience / 10:
-        _watchdog.arm()
+    if _server and time.monotonic() - _server.armed_at > _server.patience / 10:
+        _server.arm()
+
+
+@contextmanager
+def in_proportion(size: int) -> Iterator[None]:
+    """In a decoding process, narrow the caps to what parsing `size` bytes of markup should take."""
+    if not _server:
+        yield
+        return
+    memory = min(MOST_MEMORY, MARKUP_MEMORY + MEMORY_PER_BYTE * size)
+    seconds = MARKUP_SECONDS + size // BYTES_PER_SECOND
+    cause = (
+        f"it takes over {memory >> 20:,} MB or {seconds:,} s to parse, far more than its size warrants; "
+        "save it as plain text or CSV"
+    )
+    _server.tell(Message([], [], epitaph=cause))  # a compiled parser ends its process when memory runs out
+    try:
+        with memory_capped(memory), time_capped(seconds):
+            yield
+    except MemoryError:
+        raise UsageError(cause) from None
+    finally:
+        _server.tell(Message([], []))
 
 
 class Decoder:
@@ -92,6 +110,7 @@ class Decoder:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # its idle threads would spin and take memory
             start_new_session=True,  # Ctrl-C is for the parent, which would take it here for a crash
         )
         if not self.process.stdout.readline():
@@ -102,16 +121,24 @@ class Decoder:
         with suppress(BrokenPipeError):  # `answer` says why
             send((os.getcwd(), keys_for(path), PATIENCE, path, read, arguments), self.process.stdin)
 
-    def answer(self, path: Path) -> Message:
+    def answer(self, path: Path, epitaph: str | None) -> Message:
         try:
             return pickle.load(self.process.stdout)
         except (EOFError, pickle.UnpicklingError):
-            raise UnreadableFile(path, cause_of(self.process.wait()), passing=True) from None
+            raise UnreadableFile(path, epitaph or cause_of(self.process.wait()), not epitaph) from None
 
     def close(self) -> None:
         self.process.kill()
         with suppress(BrokenPipeError), self.process:
             pass
+
+
+def free_decoder() -> Decoder:
+    with suppress(IndexError):
+        while (decoder := _idle.pop()).process.poll() is not None:
+            decoder.close()
+        return decoder
+    return Decoder()
 
 
 def keys_for(path: Path) -> dict[str, str]:
@@ -132,35 +159,39 @@ def send(message: Any, pipe: Any) -> None:
     pipe.flush()
 
 
-class Watchdog:
-    """Ends the process. faulthandler's timer works even while a decoder holds the GIL."""
+class Server(Watchdog):
+    """A decoding process's own end."""
 
-    patience = armed_at = 0.0
+    def __init__(self) -> None:
+        self._answers = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)  # a decoder's chatter must not get among the answers
+        self._answers.write(b"ready\n")
+        self._answers.flush()
 
-    def arm(self) -> None:
-        faulthandler.dump_traceback_later(self.patience, exit=True)
-        self.armed_at = time.monotonic()
+    def answer_one(self) -> None:
+        folder, keys, self.patience, path, read, arguments = pickle.load(sys.stdin.buffer)
+        os.chdir(folder)
+        os.environ.update(keys)
+        self.arm()
+        for message in messages_of(apart(path, read, *arguments)):
+            self.tell(message)
+
+    def tell(self, message: Message) -> None:
+        self.rest()  # the parent may be busy for long
+        send(message, self._answers)
+        if not message.is_last:
+            self.arm()
 
 
 def serve() -> None:
     """The main function of a decoding process."""
-    global _watchdog
-    _watchdog, answers = Watchdog(), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a decoder's chatter must not get among the answers
-    answers.write(b"ready\n")
-    answers.flush()
+    global _server
     try:
-        while True:
-            folder, keys, _watchdog.patience, path, read, arguments = pickle.load(sys.stdin.buffer)
-            os.chdir(folder)
-            os.environ.update(keys)
-            _watchdog.arm()
-            for message in messages_of(apart(path, read, *arguments)):
-                faulthandler.cancel_dump_traceback_later()  # the parent may be busy for long
-                send(message, answers)
-                if not message.is_last:
-                    _watchdog.arm()
-            del path, arguments, message
+        _server = Server()
+        leave_no_core_dump()
+        with memory_capped(MOST_MEMORY):
+            while True:
+                _server.answer_one()
     except BaseException:  # the parent has gone, or a decoder in Rust has panicked
         os._exit(GAVE_UP + 1)
 
@@ -180,6 +211,6 @@ def messages_of(results: Iterator[Any]) -> Iterator[Message]:
 
 
 _idle: list[Decoder] = []
-_watchdog: Watchdog | None = None
+_server: Server | None = None
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)

@@ -1,5 +1,7 @@
 """The files in zip and tar archives, one at a time and never on the disk."""
 
+import io
+import shutil
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
@@ -12,6 +14,7 @@ from polyvec.core.errors import UnreadableFile
 from polyvec.read.text import well_formed
 
 UTF8_NAMES, ENCRYPTED = 0x800, 0x1  # flags of a zip entry
+SIP = 128  # bytes, which bzip2 can unpack to 200 MB
 
 
 class Entry(NamedTuple):
@@ -30,7 +33,12 @@ def zip_entries(path: Path) -> Iterator[Entry]:
         if own.flag_bits & ENCRYPTED:
             raise UnreadableFile(path, "it needs a password")
         with archive.open(own) as file:
-            return file.read(own.file_size)
+            if own.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                return file.read(own.file_size)
+            # Of bzip2 and LZMA, zipfile unpacks all that it takes in, whatever size the entry claims.
+            file.MIN_READ_SIZE = SIP  # type: ignore[attr-defined]
+            shutil.copyfileobj(file, held := io.BytesIO(), SIP)
+            return held.getvalue()
 
     with path.open("rb") as file, zipfile.ZipFile(file) as archive:
         for own in archive.infolist():

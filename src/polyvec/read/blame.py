@@ -18,6 +18,8 @@ def reading(path: Path) -> Iterator[None]:
         raise UnreadableFile(path, str(error)) from error
     except MemoryError as error:
         raise UnreadableFile(path, "there is not enough memory to decode it", passing=True) from error
+    except RecursionError as error:
+        raise UnreadableFile(path, "its parts are nested too deeply") from error
     except Exception as error:
         if isinstance(error, OSError) and error.errno and type(error).__module__ == "builtins":
             raise UnreadableFile(path, os_cause(error), passing=True) from error

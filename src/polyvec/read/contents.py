@@ -133,7 +133,7 @@ def entries_of(path: Path, form: str) -> Iterator[Entry]:
                 Entry.of(f"message {number}.eml", own) for number, own in enumerate(messages_in(path), 1)
             )
         elif form == "eml":
-            yield from read_mail(path).attachments
+            yield from once_apart(path, read_mail).attachments
         else:
             yield from zip_entries(path) if form == "zip" else tar_entries(path)
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from xml.etree import ElementTree
 
-from polyvec.read.confined import confined
+from polyvec.read.apart import in_proportion
 from polyvec.read.item import Item
 from polyvec.read.text import read_text, sections
 from polyvec.read.zipped import unzipped
@@ -43,12 +44,11 @@ def read_html(path: Path) -> Iterator[Item]:
 
 def html_text(source: str, marks_quotes: bool = False) -> str:
     """With `marks_quotes`, a reply's quoted blocks get a ">", as in plain mail."""
-    if source.count("<") <= FEW_TAGS:
-        return "".join(parsed_html(source, marks_quotes))
-    return "".join(confined(parsed_html, source, marks_quotes, size=len(source)))
+    with in_proportion(len(source)) if source.count("<") > FEW_TAGS else nullcontext():
+        return parsed_html(source, marks_quotes)
 
 
-def parsed_html(source: str, marks_quotes: bool) -> Iterator[str]:
+def parsed_html(source: str, marks_quotes: bool) -> str:
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(SELF_CLOSED.sub("", source))
@@ -64,7 +64,7 @@ def parsed_html(source: str, marks_quotes: bool) -> Iterator[str]:
         depth += text.count(QUOTE_START) - text.count(QUOTE_END)
         if words := " ".join(text.replace(QUOTE_START, "").replace(QUOTE_END, "").split()):
             lines.append("> " * (depth > 0) + words)
-    yield "\n\n".join(lines)
+    return "\n\n".join(lines)
 
 
 def local_name(element: ElementTree.Element) -> str:

@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.read.annotated.files import SPLIT_NAMES
+from polyvec.read.apart import once_apart
+from polyvec.read.blame import reading
 from polyvec.read.coco import Annotated, Coco, is_coco, mask_of, read_coco
 from polyvec.read.collection import checked, chosen_split, report_skipped
 from polyvec.read.columns import Columns
 from polyvec.read.examples import VALIDATION
-from polyvec.read.files import reading
 from polyvec.read.formats import kind_of
 from polyvec.read.inputs import only_table
-from polyvec.read.pictures import opened
+from polyvec.read.pictures import as_stored
 from polyvec.read.rows import as_text, find, require
 from polyvec.read.scenes import picture_of
 from polyvec.read.walk import walk
@@ -154,8 +155,8 @@ def in_folder(folder: Path, split: str) -> list[tuple[Path, Path]] | None:
 def values_of(mask: Any, palette: dict[int, Any]) -> np.ndarray:
     """`palette` gathers the colours of indexed files, which must agree."""
     if isinstance(mask, os.PathLike):
-        with reading(path := Path(mask)), opened(path) as picture:
-            return values_of(ImageOps.exif_transpose(picture), palette)
+        with reading(path := Path(mask)):
+            return values_of(once_apart(path, as_stored), palette)
     if isinstance(mask, Image.Image) and mask.mode == "P":
         table = np.reshape(mask.getpalette() or [], (-1, 3)).tolist()
         colours = {number: table[number] for number, times in enumerate(mask.histogram()) if times}

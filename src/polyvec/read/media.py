@@ -137,7 +137,9 @@ def sampled(path: Path, rate: int = 1) -> Iterator[tuple[Any, Iterator[tuple[flo
         if not films:
             yield None, iter(())
             return
-        films[0].thread_type, films[0].thread_count = "AUTO", min(usable_cores(), 16)  # FFmpeg would add one
+        if (codec := films[0].codec_context) is None:
+            raise UnreadableFile(path, "its video is in a codec that FFmpeg cannot decode")
+        codec.thread_type, codec.thread_count = "AUTO", min(usable_cores(), 16)  # FFmpeg would add one
         has_times = not media.format.name.startswith(("avi", "asf"))  # which number packets in decoding order
         yield films[0], each_second(lasting(timed(path, media, films[0], rate if has_times else None)), rate)
 

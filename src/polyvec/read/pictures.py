@@ -31,10 +31,17 @@ if Image.MAX_IMAGE_PIXELS is not None:
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Image.Image]:
-    with path.open("rb") as file, Image.open(file, formats=FORMATS) as picture:
-        if picture.width * picture.height > MOST_PIXELS:
-            raise UnreadableFile(path, f"it has more than {MOST_PIXELS // 10**6} megapixels")
-        yield picture
+    try:
+        with path.open("rb") as file, Image.open(file, formats=FORMATS) as picture:
+            yield within_limit(picture)
+    except Image.DecompressionBombError:  # also Pillow's own, at twice the limit
+        raise UnreadableFile(path, f"it has more than {MOST_PIXELS // 10**6} megapixels") from None
+
+
+def within_limit(picture: Image.Image) -> Image.Image:
+    if picture.width * picture.height > MOST_PIXELS:
+        raise Image.DecompressionBombError
+    return picture
 
 
 def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
@@ -46,7 +53,7 @@ def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
         several = getattr(picture, "is_animated", False)
         if several and picture.format == "TIFF":
             for number, page in enumerate(ImageSequence.Iterator(picture), 1):
-                yield Item("picture", as_shown(page), page=number)
+                yield Item("picture", as_shown(within_limit(page)), page=number)
         elif several and picture.format in ANIMATED:
             yield from distinct((at, as_shown(frame)) for at, _, frame in each_second(timed_frames(picture)))
         else:
@@ -63,6 +70,12 @@ def read_pictures(path: Path, side: int | None = None) -> Iterator[Item]:
 
 def whole_picture(path: Path) -> Image.Image:
     return next(read_pictures(path)).content
+
+
+def as_stored(path: Path) -> Image.Image:
+    """Upright, but with the file's own numbers and palette."""
+    with opened(path) as picture:
+        return ImageOps.exif_transpose(picture)
 
 
 def read_animation(path: Path) -> Iterator[Item]:

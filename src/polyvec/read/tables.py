@@ -8,17 +8,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from polyvec.read.confined import confined
+from polyvec.read.apart import once_apart
 from polyvec.read.delimited import delimited
 from polyvec.read.formats import format_of
 from polyvec.read.grid import Table, from_grid
-from polyvec.read.room import CELL, ROW, Room
+from polyvec.read.room import ROW, Room
 from polyvec.read.text import read_text, well_formed
-from polyvec.read.workbooks import sheet_rows
+from polyvec.read.workbooks import sheets_of
 
 USUAL_NAMES = {"text", "file", "label", "id"}
 ROWS_AT_ONCE = 4096
-ZIPPED = 10  # bytes of markup for each of a workbook
 
 
 def read_tables(path: Path, named: Iterable[str] = ()) -> list[Table]:
@@ -109,10 +108,7 @@ def parquet(path: Path) -> Table:
 
 
 def workbook(path: Path, known: set[str]) -> Iterator[Table]:
-    with path.open("rb") as file:
-        data = file.read()
-    room, sheets = Room(path), dict[str, list[list[Any]]]()
-    for name, rows in confined(sheet_rows, data, size=ZIPPED * len(data)) if data else ():
-        room.take(sum(len(cell) + 1 if isinstance(cell, str) else CELL for row in rows for cell in row))
-        sheets.setdefault(name, []).extend(plain(row) if row else [] for row in rows)
-    return (from_grid(cells.copy, known, room, name) for name, cells in sheets.items())
+    room = Room(path)
+    for name, rows in once_apart(path, sheets_of).items():
+        rows[:] = map(plain, rows)
+        yield from_grid(rows.copy, known, room, name)

@@ -16,7 +16,6 @@ from polyvec.read.room import Room
 MOST_BYTES = 2**30  # of text in one file, after decompression
 BLOCK = 2**21  # bytes
 SECTION = 50_000  # characters
-DOUBTFUL = 0.15  # chardet is surer than this of whole files, even of three lines
 
 
 @contextmanager
@@ -25,16 +24,13 @@ def open_bytes(path: Path) -> Iterator[Any]:
         yield gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
 
 
-def encoding_of(path: Path, data: bytes, warns: bool = False) -> str:
+def encoding_of(path: Path, data: bytes) -> str:
     import chardet
 
-    data = data.replace(b"\x1b[", b"[")  # a log's colour codes would count as binary data
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1)
     if (encoding := found["encoding"]) is None:
         raise UnreadableFile(path, "it holds binary data, not text")
-    if warns and found["confidence"] < DOUBTFUL:
-        notice(f"{path} fits no encoding well. Reading it as {encoding}; if that is wrong, save it as UTF-8.")
     return encoding
 
 
@@ -54,14 +50,14 @@ def read_text(path: Path) -> str:
         check_size(path, held.tell() + len(block))
         held.write(block)
     data = held.getvalue()
-    return data.decode(encoding_of(path, data, warns=True), "replace").removeprefix("\ufeff")
+    return data.decode(encoding_of(path, data), "replace").removeprefix("\ufeff")
 
 
 def stream_text(path: Path) -> Iterator[str]:
     """Like `read_text`, in blocks, for a file of any size."""
     for block in (blocks := blocks_of(path)):
         if not block.isascii() or b"\0" in block:  # the first that says anything about the encoding
-            encoding = encoding_of(path, block, warns=len(block) < BLOCK)
+            encoding = encoding_of(path, block)
             if len(block) == BLOCK and not encoding.lower().startswith("utf"):
                 notice(f"Reading {path} as {encoding}.")
             yield from codecs.iterdecode(chain([block], blocks), encoding, "replace")

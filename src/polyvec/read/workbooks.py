@@ -1,27 +1,42 @@
-"""The cells of Excel and OpenDocument workbooks. Imports little, since a process starts for each."""
+"""The cells of Excel and OpenDocument workbooks."""
 
 import io
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import UsageError
-from polyvec.core.parallel import batches
+from polyvec.read.apart import in_proportion, still_working
+from polyvec.read.room import CELL, Room
 
-CELLS_AT_ONCE = 2**14
+ZIPPED = 10  # bytes of markup for each of a workbook
 
 
-def sheet_rows(data: bytes) -> Iterator[tuple[str, list[list[Any]]]]:
-    """A sheet's name with some of its rows, in order. An empty row has no cells."""
-    from python_calamine import CalamineError, CalamineWorkbook
+def sheets_of(path: Path) -> dict[str, list[list[Any]]]:
+    """The rows of each sheet that has any. An empty row has no cells."""
+    from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    for name in book.sheet_names:
-        try:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        except CalamineError as error:
-            if "Cell limit" not in str(error):
-                raise
-            raise UsageError(f"its sheet {name!r} spans over 100 million cells; delete stray ones") from None
-        if sheet.start:
-            rows = ([] if row.count("") == len(row) else row[-sheet.width :] for row in sheet.iter_rows())
-            yield from ((name, own) for own in batches(rows, lambda row: len(row) + 1, CELLS_AT_ONCE))
+    with path.open("rb") as file:
+        data = file.read()
+    if not data:
+        return {}
+    room = Room(path)
+    with in_proportion(ZIPPED * len(data)):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return {name: rows for name in book.sheet_names if (rows := list(rows_of(book, name, room)))}
+
+
+def rows_of(book: Any, name: str, room: Room) -> Iterator[list[Any]]:
+    from python_calamine import CalamineError
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    except CalamineError as error:
+        if "Cell limit" not in str(error):
+            raise
+        raise UsageError(f"its sheet {name!r} spans over 100 million cells; delete stray ones") from None
+    for row in sheet.iter_rows() if sheet.start else ():
+        cells = [] if row.count("") == len(row) else row[-sheet.width :]
+        room.take(sum(len(cell) + 1 if isinstance(cell, str) else CELL for cell in cells))
+        still_working()
+        yield cells

@@ -40,7 +40,4 @@ class Package(ZipFile):
 @contextmanager
 def unzipped(path: Path) -> Iterator[Package]:
     with path.open("rb") as file, Package(file, path) as archive:
-        try:
-            yield archive
-        except RecursionError:
-            raise UnreadableFile(path, "its tags are nested too deeply") from None
+        yield archive

@@ -7,9 +7,8 @@ from typing import Any, cast
 
 from polyvec.core.errors import PolyvecError
 from polyvec.core.places import is_remote
-from polyvec.core.saving import write_text
+from polyvec.core.saving import STORE_MARK, write_text
 from polyvec.read.item import Modality
-from polyvec.read.walk import STORE_MARK
 
 FORMAT = 1
 

@@ -14,12 +14,13 @@ from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError, check_k
 from polyvec.core.places import is_remote, located, resolved
 from polyvec.core.progress import Progress, notice, silent
+from polyvec.core.saving import SCRATCH, STORE_MARK
 from polyvec.core.workers import workers_at
 from polyvec.read.columns import DatedColumns
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Kind, Modality
 from polyvec.read.text import well_formed
-from polyvec.read.walk import STORE_MARK, walk
+from polyvec.read.walk import walk
 from polyvec.store import listing, lock, transcripts, upkeep
 from polyvec.store.changes import exists, nearest_of, roots_in_use, scan
 from polyvec.store.exact import QUOTED, exact_hits
@@ -37,7 +38,6 @@ from polyvec.store.wholes import Wholes, wholes_of
 from polyvec.text.language import language_code
 
 Found = TypeVar("Found")
-SCRATCH = re.compile(r"\.\w+\.partial\.json")
 BEGINNINGS = re.compile(f"{lock.NAME}|{SCRATCH.pattern}")  # of a store whose first run was killed
 LONGEST_QUERY = 20_000  # characters
 SPACES_OF_KIND = {"text": {"text"}, "image": {"picture", "text"}, "audio": {"text", "sound"}}

@@ -9,6 +9,7 @@ from typing import Any
 
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import Progress
+from polyvec.core.saving import check_not_input
 from polyvec.core.sheets import SHEETS, write_sheet
 from polyvec.read.coco import is_coco, read_coco
 from polyvec.read.formats import kind_of
@@ -31,6 +32,7 @@ class Job:
 
     def __post_init__(self) -> None:
         """Everything is checked before a model is loaded."""
+        check_not_input(self.output)
         self._ids: list[Any] = []
         if is_coco(self.source) and (coco := read_coco(self.source, "any", None)):
             if self.columns:

@@ -17,7 +17,8 @@ from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import chain_reads
 from polyvec.core.progress import Progress, notice
 from polyvec.core.saving import check_not_input, output_check, replacing, write_npy
-from polyvec.read.files import MODALITIES, modalities_in, reading
+from polyvec.read.apart import once_apart
+from polyvec.read.files import MODALITIES, modalities_in
 from polyvec.read.formats import kind_of
 from polyvec.read.pictures import opened
 from polyvec.read.walk import walk
@@ -101,7 +102,11 @@ def read_pixels(path: Path) -> np.ndarray:
     modalities_in(path, MODALITIES["video"] + MODALITIES["text"])
     if kind_of(path) != "image":
         raise UnreadableFile(path, f"it is {kind_of(path)}, not a picture")
-    with reading(path), opened(path) as picture:
+    return once_apart(path, decoded_pixels)
+
+
+def decoded_pixels(path: Path) -> np.ndarray:
+    with opened(path) as picture:
         if getattr(picture, "is_animated", False) and picture.format != "MPO":
             notice(f"{path} has several pages or frames; filtering one.")
         if picture.has_transparency_data and picture.convert("RGBA").getchannel("A").getextrema() != (

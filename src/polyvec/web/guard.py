@@ -35,6 +35,11 @@ def refusal(status: int, message: object, headers: dict[str, str] | None = None)
     return JSONResponse({"error": {"message": well_formed(str(message))}}, status, headers)
 
 
+def check_size(size: int, most: int) -> None:
+    if size > most:
+        raise HTTPException(413, f"That is over the limit of {most >> 20} MB.")
+
+
 class Guard:
     """Without a token, only this machine's own names are served, which defeats DNS rebinding."""
 
@@ -49,9 +54,9 @@ class Guard:
 
         async def limited() -> Message:
             nonlocal received
-            if max(int(request.headers.get("content-length", 0)), received) > most:
-                raise HTTPException(413, f"That is over the limit of {most >> 20} MB.")
+            check_size(int(request.headers.get("content-length", 0)), most)
             received += len((message := await receive()).get("body", b""))
+            check_size(received, most)
             return message
 
         async def with_headers(message: Message) -> None:

@@ -38,6 +38,7 @@ def embed(
 ) -> Embedded:
     """The default model is that of the commonest kind of input. `video` holds the video model's settings."""
     source = located(source)
+    check_not_input(output, [source, model])
     form, hardware = output.suffix.lower(), compute.get_params()
     model = model or ("video" if level or video else None)
     is_video = str(model).lower() == "video"
@@ -56,7 +57,6 @@ def embed(
         raise UsageError(
             f"The output must be a .npy or .parquet file, or .npz for counts; not {output.name}."
         )
-    check_not_input(output, [source])
     if getattr(encoder, "kind", None) == "compressor" and not compressor:
         from polyvec.encoders.embed.codes import convert
 

@@ -216,6 +216,8 @@ class LDA(LDASettings, TermModel):
         """Write one HTML page that needs no other file."""
         from polyvec.encoders.topics.report import write_report
 
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise UsageError(f"A report is an .html file, not {Path(path).name}. For tables, use export.")
         write_report(self, self._output(path))
 
     def export(self, path: str | Path) -> int:

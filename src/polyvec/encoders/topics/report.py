@@ -9,7 +9,6 @@ import jinja2
 import numpy as np
 
 from polyvec.core.arrays import Matrix
-from polyvec.core.errors import UsageError
 from polyvec.core.saving import replacing
 
 MAP = np.array([640, 440])  # pixels
@@ -21,8 +20,6 @@ THURSDAY = np.timedelta64(3, "D")  # NumPy's weeks begin then
 
 
 def write_report(model: Any, path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"A report is an .html file, not {path.name}. For tables, use export.")
     words, telling = model.topic_words(12), model.topic_words(30, relevance=0.2)
     names = [[str(word) for word, _ in own] for own in model.topic_words(3, relevance=0.5)]
     topics = [

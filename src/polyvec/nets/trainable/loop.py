@@ -249,11 +249,13 @@ class Loop:
             )
         self.model.load_state_dict(tensors_under("now.", arrays))
         self._best, optimizer = tensors_under("best.", arrays), self._optimizer.state_dict()
+        parameters = [own for group in self._optimizer.param_groups for own in group["params"]]
         for name, value in tensors_under("moment.", arrays).items():
             number, moment = name.split(".")
-            optimizer["state"].setdefault(int(number), {})[moment] = (
-                value.squeeze(0) if moment == "step" else value
-            )
+            # The fused Adam walks a parameter and its moments in the order of memory, which for a
+            # convolution has the channels last.
+            like = torch.empty(()) if moment == "step" else torch.empty_like(parameters[int(number)])
+            optimizer["state"].setdefault(int(number), {})[moment] = like.copy_(value.view(like.shape))
         self._optimizer.load_state_dict(optimizer)
         self._state = State(**description["state"])
         notice(f"Carrying on from step {self._state.step:,}, saved in {self.checkpoint}.")

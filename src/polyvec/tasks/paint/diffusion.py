@@ -34,7 +34,8 @@ class TextToPicture(Compute):
     @cached_property
     def _pipeline(self) -> Any:
         try:
-            import diffusers
+            with no_telemetry():  # it copies the hub's setting on import
+                import diffusers
         except ImportError as error:
             raise PolyvecError(
                 'Pictures from text need diffusers: pip install ".[diffusion]" in polyvec\'s folder.'

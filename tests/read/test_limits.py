@@ -2,10 +2,14 @@
 
 import gzip
 import io
+import json
 import os
+import re
+import struct
 import subprocess
 import sys
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +18,11 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from archive_samples import as_bytes, mail
+from PIL import Image
+from samples import cosines, photo, write_files
 
 from polyvec import UnreadableFile
-from polyvec.read import confined, zipped
 from polyvec.read.files import read_file
 from polyvec.read.text import stream_text
 
@@ -24,16 +30,14 @@ MB = 2**20
 SWOLLEN, COSTLY = "over 200 times its size", "far more than its size warrants"
 SHEET = "<worksheet><sheetData>{}</sheetData></worksheet>"
 CAPPED = """
-import resource, sys
+import json, resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (3 * 2**30, 3 * 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 from pathlib import Path
-from polyvec import UnreadableFile
-from polyvec.read.files import read_file
-try:
-    sum(1 for _ in read_file(Path(sys.argv[1])))
-except UnreadableFile as error:
-    print(error.cause)
+from polyvec.read.contents import Contents
+for name in sys.argv[1:]:
+    sum(1 for _ in (contents := Contents(Path(name))))
+    print(json.dumps([error.cause for error in contents.problems.values()]), flush=True)
 """
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the caps")
 
@@ -98,7 +102,46 @@ def entities():
     return f'<!DOCTYPE t [<!ENTITY e0 "ha">{chain}]><t>&e10;</t>'
 
 
+def png_claiming(width, height):
+    data = bytearray(as_bytes(Image.new("RGB", (1, 1)), "PNG"))
+    struct.pack_into(">II", data, 16, width, height)
+    struct.pack_into(">I", data, 29, zlib.crc32(data[12:29]))
+    return data
+
+
+def jpeg_claiming(width, height):
+    data = bytearray(as_bytes(Image.new("RGB", (1, 1)), "JPEG"))
+    struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, height, width)
+    return data
+
+
+def zip_claiming(size, content, method=zipfile.ZIP_DEFLATED):
+    data = bytearray(zip_of({"a.txt": content}, method=method))
+    struct.pack_into("<I", data, data.rindex(b"PK\1\2") + 24, size)
+    return data
+
+
+def archives_in_mail(depth):
+    name, content = "a.txt", b"words"
+    for _ in range(depth // 2):
+        name, content = "a.zip", zip_of({"a.eml": bytes(mail("Again", "See inside.", {name: content}))})
+    return content
+
+
+def mail_in_mail(depth):
+    return b"Subject: a\n" + b"Content-Type: message/rfc822\n\n" * depth + b"\nwords"
+
+
 BOMBS = {
+    "wide.png": (lambda: png_claiming(30_000, 20_000), "500 megapixels"),
+    "vast.jpg": (lambda: jpeg_claiming(65_000, 65_000), "500 megapixels"),
+    "picture.zip": (lambda: zip_of({"a.png": png_claiming(10**6, 10**6)}), "500 megapixels"),
+    "large.zip": (lambda: zip_claiming(2**31, "words"), SWOLLEN),
+    "lying.zip": (lambda: zip_claiming(5, b"a" * MB, zipfile.ZIP_BZIP2), "Bad CRC"),
+    "nested.zip": (lambda: archives_in_mail(14), "12 files deep"),
+    "nested.eml": (lambda: mail_in_mail(5000), "nested too deeply"),
+    "tags.docx": (lambda: docx(b"<p/>" * (10**7 + 1)), "10,000,000 tags"),
+    "deep.html": (lambda: b"<div>" * 400_000, COSTLY),
     "text.txt.gz": (lambda: gzip.compress(b"a " * MB) * 2000, "200 times|1,024 MB"),
     "rows.csv.gz": (lambda: gzip.compress(b"a,b\n" * MB) * 10, SWOLLEN),
     "rows.jsonl.gz": (lambda: gzip.compress(b"{}\n" * MB) * 10, SWOLLEN),
@@ -121,34 +164,31 @@ BOMBS = {
 }
 
 
+SLOW = ["deep.html", "repeats.ods", "shared-more.xlsx", "text.txt.gz", "long.docx"]  # they reach a cap
+
+
 @on_linux
-@pytest.mark.parametrize("name", BOMBS)
-def test_a_bomb_is_refused_within_bounds(name):
-    make, cause = BOMBS[name]
-    Path(name).write_bytes(make())
+@pytest.mark.parametrize(
+    "names",
+    [
+        pytest.param([name for name in BOMBS if name not in SLOW], id="quick"),
+        *(pytest.param([name], id=name, marks=pytest.mark.large) for name in SLOW),
+    ],
+)
+def test_bombs_are_refused_under_a_cap_on_memory_and_time(names):
+    write_files(Path(), {name: BOMBS[name][0]() for name in names})
     few_threads = os.environ | {"OMP_NUM_THREADS": "1"}  # each takes address space
     done = subprocess.run(
-        [sys.executable, "-c", CAPPED, name], capture_output=True, text=True, env=few_threads
+        [sys.executable, "-c", CAPPED, *names], capture_output=True, text=True, env=few_threads
     )
-    assert any(own in done.stdout for own in cause.split("|")), done
+    assert done.returncode == 0, done
+    causes = dict(zip(names, map(json.loads, done.stdout.splitlines()), strict=True))
+    assert {name: own for name, own in causes.items() if not re.search(BOMBS[name][1], str(own))} == {}
 
 
 def texts(name, content):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     return [item.content for item in read_file(Path(name))]
-
-
-@on_linux
-def test_a_page_of_endless_nesting_is_given_up(monkeypatch):
-    monkeypatch.setattr(confined, "SECONDS", 0)
-    with pytest.raises(UnreadableFile, match=COSTLY):
-        texts("deep.html", "<div>" * 200_000)
-
-
-def test_a_part_with_too_many_tags_is_refused(monkeypatch):
-    monkeypatch.setattr(zipped, "MOST_TAGS", 100)
-    with pytest.raises(UnreadableFile, match="over 100 tags"):
-        texts("a.docx", docx(f"<d>{'<p/>' * 100}</d>"))
 
 
 def test_a_streamed_corpus_is_bounded_too():
@@ -168,6 +208,8 @@ ORDINARY = {
     "padded.ods": (lambda: ods(100, 1, "A filled row, many times."), "A filled row, many times."),
     "report.html": (lambda: "<table>" + "<tr><td><font>a row" * 10_000, "a row"),
     "unclosed.html": (lambda: "<div>a post" * 6000, "a post"),
+    "bzip2.zip": (lambda: zip_of({"a.txt": "words " * 1000}, method=zipfile.ZIP_BZIP2), "words"),
+    "forwarded.zip": (lambda: archives_in_mail(12), "Again"),
     "wide.csv": (lambda: "text" + ",gene" * 30_000 + "\nliver" + ",0" * 30_000, "liver"),
     "prompts.parquet": (lambda: parquet(repeated("Be brief. " * 200, 2000)), "Be brief."),
 }
@@ -177,3 +219,16 @@ ORDINARY = {
 def test_what_people_bring_is_within_the_limits(name):
     make, start = ORDINARY[name]
     assert texts(name, make())[0].startswith(start)
+
+
+@pytest.mark.large
+def test_a_panorama_of_200_megapixels_is_indexed_and_embedded(command, tiny_siglip):
+    Path("in").mkdir()
+    (small := photo("coffee.png").resize((2000, 400))).save("in/small.png")
+    wide = small.resize((32_000, 6400), Image.Resampling.NEAREST)
+    wide.save("in/wide.jpg")
+    wide.save("in/wide.png", compress_level=1)
+    assert "Indexed 3 files: 3 encoded." in command("index", "in", "--image-model", tiny_siglip)
+    for model in (tiny_siglip, "hog"):
+        command("embed", "in", "--model", model, "-o", "out.npy")
+        assert cosines(np.load("out.npy")[0], np.load("out.npy")[1:]).min() > 0.95

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-large lint docs bench
+.PHONY: demo test test-large lint docs bench bench-long
 
 # The shell reads these from the environment, so quotes and dollar signs in them stay text.
 override FOLDER := $(value FOLDER)
@@ -27,7 +27,10 @@ docs: .venv/installed-dev
 	$(BIN)/python docs/write_commands.py > docs/commands.md
 
 bench: .venv/installed-dev .venv/installed-peers
-	for name in quality encoding speech scale counts topics features video classify training syntax writing pictures archive web; do $(BIN)/python benchmarks/$$name.py || exit 1; done
+	cd benchmarks && ../$(BIN)/python -m board $(FEATURES)
+
+bench-long: .venv/installed-dev .venv/installed-peers
+	for name in quality encoding speech scale million counts topics features video classify training syntax writing pictures archive web; do $(BIN)/python benchmarks/$$name.py || exit 1; done
 	[ -z "$$CORPUS" ] || $(BIN)/python benchmarks/words.py "$$CORPUS"
 
 .venv/installed-%: pyproject.toml

@@ -45,22 +45,27 @@ def official(found):
     ]
 
 
+def train_spacy(folder, taught, steps):
+    """Its CPU configuration, on the same sentences and words."""
+    folder.mkdir(parents=True, exist_ok=True)
+    commands = ["init config -l en -p tagger,parser,trainable_lemmatizer -o efficiency -F cpu.cfg"]
+    for split in {taught, "dev"}:  # its tagger learns the fifth column
+        upos = re.sub(r"(?m)^((?:[^\t\n]*\t){3})([^\t]*)\t[^\t]*", r"\1\2\t\2", text_of(EWT[split]))
+        (folder / f"{split}.conllu").write_text(upos)
+        commands.append(f"convert {split}.conllu . -n 1")
+    commands.append(
+        f"train cpu.cfg -o . --paths.train {taught}.spacy --paths.dev dev.spacy "
+        f"--training.eval_frequency {min(steps, 400)} --training.max_steps {steps} "
+        "--corpora.train.gold_preproc true --corpora.dev.gold_preproc true"
+    )
+    for command in commands:
+        subprocess.run([sys.executable, "-m", "spacy", *command.split()], cwd=folder, check=True)
+
+
 def spacy_model():
-    """Its CPU configuration, on the same sentences and words, for 27 epochs. Its scores are flat after 20."""
+    """After 27 epochs. Its scores are flat after 20."""
     if not (SPACY / "model-best").exists():
-        SPACY.mkdir(parents=True, exist_ok=True)
-        commands = ["init config -l en -p tagger,parser,trainable_lemmatizer -o efficiency -F cpu.cfg"]
-        for split in ("train", "dev"):  # its tagger learns the fifth column
-            upos = re.sub(r"(?m)^((?:[^\t\n]*\t){3})([^\t]*)\t[^\t]*", r"\1\2\t\2", text_of(EWT[split]))
-            (SPACY / f"{split}.conllu").write_text(upos)
-            commands.append(f"convert {split}.conllu . -n 1")
-        commands.append(
-            "train cpu.cfg -o . --paths.train train.spacy --paths.dev dev.spacy "
-            "--training.eval_frequency 400 --training.max_steps 7200 "
-            "--corpora.train.gold_preproc true --corpora.dev.gold_preproc true"
-        )
-        for command in commands:
-            subprocess.run([sys.executable, "-m", "spacy", *command.split()], cwd=SPACY, check=True)
+        train_spacy(SPACY, "train", 7200)
     import spacy
 
     return spacy.load(SPACY / "model-best")

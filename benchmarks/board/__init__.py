@@ -1,0 +1,1 @@
+"""Every feature beside its fastest peer: in the library, as a command and over HTTP."""

@@ -6,6 +6,10 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from samples import NOTES, cosines, photo, write_files
+from saved_samples import SAVED, unpacked
+
+from polyvec.cli.app import app
+from polyvec.core.catalogue import TRAINED
 
 ROOT = Path(__file__).parents[2]
 
@@ -113,6 +117,46 @@ def test_no_output_overwrites_an_input(command, notes):
 def test_models_lists_the_catalogue(command):
     assert "google/siglip2-base-patch16-224" in command("models")
     assert command("models", "--json")[0]["name"] == "minilm"
+
+
+def every_command(group=app):
+    for name in (own for own in group if not own.startswith("-")):
+        yield from [group[name]] if group[name].default_command else every_command(group[name])
+
+
+def test_the_commands_agree_on_their_options():
+    for command in every_command():
+        options = [own for own in command.assemble_argument_collection(parse_docstring=True) if own.show]
+        names = {name: own for own in options for name in own.names}
+        assert "--json" in names, command.name
+        assert names.get("--output") is names.get("-o"), command.name
+        assert [own.name for own in options if not own.parameter.help] == [], command.name
+
+
+def test_every_kind_in_the_catalogue_can_be_trained():
+    assert {name for name in app["train"] if not name.startswith("-")} == set(TRAINED)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("predict tfidf a.txt --each-second", "--each-second does not apply to a tfidf model"),
+        ("predict grammar a.txt -k 2", "-k does not apply to a grammar model"),
+        ("explain translator a.txt --label x", "--label does not apply to a translator model"),
+        ("explain store bread --label x", "--label does not apply to a store"),
+        ("export word2vec -o a.vec --space text", "--space does not apply to a model"),
+        ("export word2vec -o a.vec --documents", "--documents does not apply to a word2vec model"),
+        ("export store -o a.npy --documents", "--documents does not apply to a store"),
+        ("similar word2vec dog --documents", "--documents does not apply to a word2vec model"),
+        ("similar word2vec dog -k 0", "k is 0"),
+        ("detect a.txt --threshold 2", "from 0 to 1"),
+    ],
+)
+def test_an_option_that_would_be_passed_over_is_refused(command, line, message):
+    if not (name := line.split()[1]).endswith(".txt"):
+        unpacked(SAVED / "format-1", name, Path())
+    Path("a.txt").write_text("The dog likes the cat.")
+    assert message in command(*line.split(), status=2)
 
 
 def test_help_imports_nothing_heavy():

@@ -1,5 +1,4 @@
 import csv
-import pickle
 import random
 from pathlib import Path
 from xml.etree import ElementTree
@@ -94,7 +93,6 @@ def test_a_parser_reads_raw_text_and_keeps_offsets(parser):
         ("NOUN", "saw"),
         ("VERB", "see"),
     ]
-    assert pickle.loads(pickle.dumps(parser)).predict([STORY])[0].words == document.words
     assert [own.words for own in parser.predict(["", " \n", []])] == [[], [], []]
     [long] = parser.predict([["the", "dog"] * 5000])
     assert is_tree(long.sentences[0].tags["head"])

@@ -7,6 +7,7 @@ from samples import labelled_texts, marked_pictures, photo, write_files
 
 import polyvec
 from polyvec import Classifier
+from polyvec.tasks.classify.views import View
 
 TEXTS, LABELS = labelled_texts()
 
@@ -22,6 +23,22 @@ def test_the_deciding_word_weighs_most(settings):
     if "network" in settings:
         assert sum(weight for _, weight in found.attention) == pytest.approx(1, abs=1e-4)
         assert found.neighbours[0]["label"] == "river"
+
+
+def test_an_input_is_encoded_once_as_it_is(monkeypatch):
+    pictures, places = marked_pictures(20)
+    model = Classifier(encoder=["tfidf", "hog"]).fit(list(zip(TEXTS, pictures, strict=False)), places)
+    text, seen, encode = "rivera metala", [], View.encode
+
+    def noting(view, rows, *others):
+        seen.extend(view.modality for row in rows if row[view.slot] is (text, pictures[0])[view.slot])
+        return encode(view, rows, *others)
+
+    monkeypatch.setattr(View, "encode", noting)
+    found = model.explain((text, pictures[0]))
+    assert seen == ["text", "picture", "text"]  # the last among the texts that lack a word
+    whole, without = model.decision_function([(text, pictures[0]), ("metala", pictures[0])])
+    assert abs(found.words[0][1]) == pytest.approx(abs(whole - without), abs=1e-4)
 
 
 def test_every_map_of_a_network_points_at_the_square(command):

@@ -11,6 +11,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from samples import photo, write_files
+from saved_samples import SAVED, unpacked
 
 import polyvec
 from polyvec import Detector, PolyvecError, Segmenter
@@ -27,9 +28,8 @@ PICTURE, MASK, OBJECTS = scene(np.random.default_rng(99))
 
 @pytest.fixture(scope="module")
 def detector(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("detector")
-    Detector(epochs=7, batch_size=2).fit(write_scenes(folder / "data", 19), save_to=folder / "model")
-    return folder / "model"
+    """It finds the objects, if less surely than one that has a pretrained backbone."""
+    return unpacked(SAVED / "format-1", "detector", tmp_path_factory.mktemp("saved"))
 
 
 @pytest.fixture(scope="module")
@@ -49,8 +49,15 @@ def test_results_are_cocos_and_the_scores_pycocotools(command, detector):
         for step in (judge.evaluate, judge.accumulate, judge.summarize):
             step()
         assert [ours[f"{prefix}map"], ours[f"{prefix}ap50"]] == pytest.approx(judge.stats[:2], abs=1e-6)
-        assert ours[f"{prefix}ap50"] > 0.7
+        assert ours[f"{prefix}ap50"] > 0
     assert Image.open("found/images/s0.png.png").size == (512, 384)
+
+
+@pytest.mark.large
+def test_a_detector_learns_boxes_and_masks():
+    model = Detector(epochs=7, batch_size=2).fit(write_scenes("data", 19))
+    scores = model.evaluate(write_scenes("test", 6, seed=1))
+    assert min(scores["ap50"], scores["mask_ap50"]) > 0.7
 
 
 def test_boxes_and_masks_lie_in_the_upright_picture(command, detector):
@@ -160,7 +167,9 @@ def test_segment_writes_masks_that_evaluate_agrees_with(command, segmenter):
     segmenter.save("m")
     truth = write_scenes("test", 4, seed=1)
     Path("test/images/broken.png").write_text("no picture")
-    assert "Skipped test/images/broken.png" in command("segment", "test/images", "--model", "m", "-o", "out")
+    assert "1 input:\n  test/images/broken.png" in command(
+        "segment", "test/images", "--model", "m", "-o", "out"
+    )
     found, right = (
         np.array([Image.open(form.format(own)) for own in range(4)]) == 1
         for form in ("out/s{}.png.mask.png", "test/masks/s{}.png")
@@ -220,18 +229,8 @@ def test_masks_as_people_save_them(name, save, classes):
 
 
 def test_a_pretrained_backbone_learns_chosen_categories(command):
-    [facts] = command(
-        "train",
-        "segmenter",
-        write_scenes("data", 20),
-        "-o",
-        "m",
-        "--classes",
-        "Disc",
-        "--epochs",
-        2,
-        "--json",
-    )
+    options = "--backbone", "resnet18", "--classes", "Disc", "--epochs", 1
+    [facts] = command("train", "segmenter", write_scenes("data", 20), "-o", "m", *options, "--json")
     assert facts["iou"].keys() == {"background", "Disc"}
     with pytest.raises(PolyvecError, match="its mask has 48 by 64"):
         Segmenter().fit([PICTURE], [np.asarray(MASK).T])

@@ -96,9 +96,13 @@ def test_finetuning_text():
     )
 
 
-def test_finetuning_pictures(tiny_siglip):
+def test_finetuning_pictures():
     model = Classifier(encoder="resnet18", finetune=True, size=32, epochs=4).fit(PICTURES, PLACES)
     check_learned(model, *marked_pictures(20, seed=1))
+
+
+@pytest.mark.large
+def test_finetuning_a_vision_transformer(tiny_siglip):
     model = Classifier(encoder=tiny_siglip, finetune=True, epochs=25, learning_rate=0.003).fit(
         PICTURES, PLACES
     )

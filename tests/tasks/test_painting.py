@@ -13,8 +13,8 @@ from torch.nn.functional import softplus
 import polyvec
 from polyvec import Gan, Stylizer
 from polyvec.encoders.files import locate
+from polyvec.nets.trainable.adversarial import LATENT, Players
 from polyvec.nets.trainable.loop import seeded
-from polyvec.tasks.paint.gan import LATENT, Players
 
 
 def test_one_pass_gives_each_player_its_own_gradient():

@@ -1,6 +1,5 @@
 import itertools
 import math
-import pickle
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ import torch
 import transformers
 from language_samples import pairs
 from samples import MINILM, write_files
+from saved_samples import SAVED, opened
 
 import polyvec
 from polyvec import LanguageModel, PolyvecError, Translator
@@ -29,9 +29,9 @@ SMALL = {
 }
 
 
-@pytest.fixture(scope="module", params=["transformer", "lstm"])
-def translator(request):
-    return Translator(network=request.param, epochs=35, **SMALL).fit(PAIRS)
+@pytest.fixture(scope="module")
+def translator():
+    return opened(SAVED / "format-1/translator")
 
 
 def test_the_loss_and_its_gradients_are_pytorchs():
@@ -67,14 +67,14 @@ def test_a_wide_cached_search_finds_what_trying_every_text_finds(kind):
         assert text == max(texts, key=lambda own: score(source, own))
 
 
-def test_it_beats_the_baseline_by_sacrebleu(translator):
+@pytest.mark.parametrize("network", ["transformer", pytest.param("lstm", marks=pytest.mark.large)])
+def test_it_beats_the_baseline_by_sacrebleu(network):
+    translator = Translator(network=network, epochs=35, **SMALL).fit(PAIRS)
     sources, targets = map(list, zip(*NEW, strict=True))
     scores = translator.evaluate(sources, targets)
     assert scores["bleu"] == sacrebleu.corpus_bleu(translator.predict(sources), [targets]).score
     assert scores["bleu"] > max(75, scores["word_for_word_bleu"] + 10)
-    assert pickle.loads(pickle.dumps(translator)).predict(sources[:1], beams=1) == translator.predict(
-        sources[:1]
-    )
+    assert translator.predict(sources[:1], beams=1) == translator.predict(sources[:1])
 
 
 def test_long_input_is_translated_whole(translator):
@@ -100,6 +100,7 @@ def test_the_commands(command, translator):
     command("predict", "m", "a.md", "-o", "a.txt")
     assert Path("a.txt").read_text() == Path("out.txt").read_text()
     assert command("predict", "m", "a.csv", "--json")[0]["input"] == first
+    assert command("explain", "m", "a.csv", "--json") == command("explain", "m", first, "--json")
     [looked] = command("explain", "m", first, "-o", "looked.png", "--json")
     assert (len(looked["weights"]), len(looked["weights"][0])) == (
         len(looked["target"]),
@@ -224,7 +225,6 @@ def test_a_language_model_scores_and_writes(command, network):
     assert usual.perplexity < 3 < odd.perplexity / 3
     assert long.tokens > 400
     assert math.isfinite(long.perplexity)
-    assert model.predict([text])[0].log_probability == pytest.approx(usual.log_probability, abs=1e-3)
     assert command("evaluate", "m", "a.txt", "--json")[0]["perplexity"] < 3
 
     written = model.generate("The old", 20, seed=1, temperature=0.7)

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from polyvec.cli import show
-from polyvec.cli.options import ComputeOptions, Json, as_typed, check_options, given, open_trained, typed
-from polyvec.core.errors import PolyvecError
+from polyvec.cli.opening import check_options, is_hub_id, open_model
+from polyvec.cli.options import ComputeOptions, Json, as_typed, given, typed, used
 from polyvec.core.saving import check_not_input
 from polyvec.core.settings import Settings, setting
 from polyvec.tasks.write.settings import Sampling
@@ -45,7 +45,7 @@ def generate(
     compute: ComputeOptions = None,
 ) -> None:
     """Make new texts or pictures."""
-    Sampling(**typed(sampling)), Painting(**typed(painting))
+    Sampling(**typed(sampling)), Painting(**typed(painting))  # checked before a model is loaded
     check_not_input(output)
     opened = open_maker(model, bool(prompt), compute)
     if opened.kind == "language-model":
@@ -56,7 +56,7 @@ def generate(
     else:
         from polyvec.tasks.paint.job import generate_pictures
 
-        options = typed(sampling) | typed(painting) | ({"prompt": prompt} if prompt else {})
+        options = typed(sampling) | typed(painting) | used(prompt=prompt or None)
         check_options(opened, options, opened.generate)
         with show.progress_bar("Painting") as progress:
             facts = generate_pictures(opened, n, output, options, progress)
@@ -66,10 +66,9 @@ def generate(
 
 
 def open_maker(name: str, has_prompt: bool, compute: Any) -> Any:
-    if Path(name).exists():
-        return open_trained(name, ("generate",), "a language model, a GAN or a diffusion model", compute)
-    if not has_prompt or name.count("/") != 1 or Path(name).parent.exists():
-        raise PolyvecError(f"There is no model or file {name}.")
-    from polyvec.tasks.paint.diffusion import TextToPicture
+    """Only a diffusion model comes from Hugging Face, and it is not fetched without a prompt."""
+    if has_prompt and is_hub_id(name):
+        from polyvec.tasks.paint.diffusion import TextToPicture
 
-    return TextToPicture(name, **given(compute))
+        return TextToPicture(name, **given(compute))
+    return open_model(name, "a language model, a GAN or a diffusion model", compute, methods=("generate",))

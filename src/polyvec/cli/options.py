@@ -1,28 +1,29 @@
 """Options that commands of several kinds take."""
 
-import inspect
-from collections.abc import Iterable
-from dataclasses import field, fields, make_dataclass
+from dataclasses import dataclass, field, fields, make_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from polyvec.core.compute import Compute
-from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.schedule import Schedule
+from polyvec.core.settings import Settings, setting
 from polyvec.encoders.networks.settings import PictureShape
-from polyvec.read.columns import ScoredColumns
+from polyvec.read.columns import PredictColumns
+from polyvec.read.item import Kind
 from polyvec.text.tokens import Tokens
 
+Flag = Annotated[bool, Parameter(show_default=False)]
 Json = Annotated[bool, Parameter(help="Print JSON Lines.", show_default=False)]
-Data = Annotated[
-    Path, Parameter(help="A text file (a sentence or document on each line), a table or a folder.")
-]
-ModelOutput = Annotated[Path, Parameter(alias="-o", help="The folder to save the model in.")]
 StorePath = Annotated[
     Path | None,
     Parameter(help="The store's folder or s3:// address; by default $POLYVEC_STORE, else .polyvec."),
+]
+OnlyKind = Annotated[Kind | None, Parameter(help="Only files of this kind.")]
+Under = Annotated[Path | None, Parameter(help="Only this file, or the files under this folder.")]
+AnyModel = Annotated[
+    str, Parameter(help="A saved model's folder, or the Hugging Face id of a pretrained one.")
 ]
 Scheduler = Annotated[
     str | None,
@@ -34,6 +35,8 @@ Scheduler = Annotated[
 # Each field of a settings class becomes an option, with the field's own help.
 ComputeOptions = Annotated[Compute | None, Parameter(name="*", group="Hardware")]
 
+SHEET_FORMS = ".csv, .tsv, .xlsx, .parquet or .jsonl"
+LIST_FORMS = "with commas between, or a .txt file with one on each line"
 HEADINGS: dict[str, Any] = {
     "Text": Tokens,
     "Hardware": Compute,
@@ -42,10 +45,18 @@ HEADINGS: dict[str, Any] = {
 }
 
 
-def open_store(path: Path | None, compute: Compute | None = None) -> Any:
-    from polyvec.store.store import Store
+@dataclass(eq=False)
+class SourceColumns(PredictColumns):
+    source_column: str | None = setting(None, "Another name for --text-column.")
 
-    return Store(path, **(compute or Compute()).get_params())
+
+@dataclass(eq=False)
+class Translation(Settings):
+    beams: int | None = setting(None, "How many texts a translator weighs at once; by default 4.")
+    task: str | None = setting(
+        None,
+        "For a pretrained one: its task, such as translation_en_to_de or summarization, or an instruction.",
+    )
 
 
 def table_options(columns: type) -> Any:
@@ -100,36 +111,24 @@ def typed(options: Any) -> dict[str, Any]:
 
 
 def given(columns: Any) -> dict[str, Any]:
-    """The table options that were used."""
+    """The table or hardware options that were used."""
     return {name: value for name, value in columns.get_params().items() if value} if columns else {}
 
 
-def open_trained(name: str | Path, needs: tuple[str, ...], what: str, compute: Any = None, **own: Any) -> Any:
-    """A saved model that has one of the methods which a command `needs`. An id with a slash is looked up."""
-    from polyvec.encoders.files import HUB_ID
-    from polyvec.encoders.load import load
-
-    path = Path(name)
-    is_id = isinstance(name, str) and "/" in name and HUB_ID.fullmatch(name) and not path.parent.exists()
-    if not path.exists() and not (is_id and {"predict", "evaluate", "explain"} & set(needs)):
-        raise PolyvecError(f"There is no model or file {name}.")
-    model = load(path if path.exists() else name, **given(compute), **own)
-    if not any(hasattr(model, method) for method in needs):
-        raise PolyvecError(
-            f"{name} is a {getattr(model, 'kind', 'pretrained')} model, and this takes {what}."
-        )
-    return model
+def input_columns(columns: SourceColumns | None) -> dict[str, Any]:
+    options = given(columns)
+    if source := options.pop("source_column", None):
+        options["text_column"] = [source]
+    return options
 
 
-def check_options(model: Any, options: Iterable[str], method: Any = None) -> None:
-    """Refuse an option that the model's method would pass over."""
-    taken = inspect.signature(method).parameters if method else {}
-    for name in options:
-        if name not in taken and not ("columns" in taken and hasattr(ScoredColumns, name)):
-            raise UsageError(f"--{name.replace('_', '-')} does not apply to a {model.kind} model.")
+def used(**options: Any) -> dict[str, Any]:
+    """Those that were not left at None or False."""
+    return {name: value for name, value in options.items() if value is not None and value is not False}
 
 
 def listed(labels: str) -> list[str]:
+    """What an option in one of the `LIST_FORMS` lists."""
     from polyvec.read.inputs import read_lines
 
     if labels.lower().endswith(".txt"):

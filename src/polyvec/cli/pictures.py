@@ -1,6 +1,5 @@
 """The commands that describe, search through and restyle pictures."""
 
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,26 +7,24 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from polyvec.cli import show
+from polyvec.cli.opening import check_options, open_model
 from polyvec.cli.options import (
+    LIST_FORMS,
     ComputeOptions,
     Json,
     as_typed,
-    check_options,
     given,
     listed,
-    open_trained,
     table_options,
     typed,
 )
 from polyvec.core.catalogue import DETECTOR, VISION_LANGUAGE
-from polyvec.core.errors import PolyvecError
-from polyvec.core.progress import count
+from polyvec.core.errors import PolyvecError, UnreadableFile
 from polyvec.core.saving import check_not_input
 from polyvec.read.columns import FileColumns
 from polyvec.tasks.locate.settings import Finding
 from polyvec.tasks.paint.settings import StyleSettings
 
-KINDS = ("vision-language", "captioner", "detector", "segmenter", "gan")
 Input = Annotated[
     Path, Parameter(help="A picture, a video, a folder, a table of files, or COCO annotations.")
 ]
@@ -49,48 +46,35 @@ StyleOptions: Any = as_typed(StyleSettings)
 
 
 def opened(name: str, kinds: tuple[str, ...], what: str, compute: Any, detail: bool = False) -> Any:
-    model = open_trained(name, ("evaluate",), what, compute)
-    if model.kind not in kinds:
-        raise PolyvecError(f"{name} is a {model.kind} model, and this takes {what}.")
+    model = open_model(name, what, compute, kinds=kinds, from_hub=True)
     if detail:
         check_options(model, ["detail"], type(model))
         model.detail = True
     return model
 
 
-def job_for(input: Path, output: Path | None, columns: Any) -> Any:
+def job_for(input: Path, output: Path | None, columns: dict[str, Any]) -> Any:
     from polyvec.tasks.picture_outputs import Job
 
-    return Job(input, output, given(columns))
+    return Job(input, output, columns)
 
 
 def run(job: Any, model: Any, json: bool, **options: Any) -> None:
+    failed = []
     with show.progress_bar("Looking") as progress:
         for own in job.run(model, progress, **options):
-            if json:
-                show.json_line(own.to_json())
+            if isinstance(own, UnreadableFile):
+                failed.append(record := {"input": str(own.path), "error": own.cause})
+                show.json_line(record) if json else show.answer(record, "")
             else:
-                place = own.scene.place()
-                at = f" at {show.clock(place['start_seconds'])}" if "start_seconds" in place else ""
-                page = f" page {place['page']}" if "page" in place else ""
-                show.say(f"{show.short(place['input'])}{at}{page}\t{gist_of(own)}")
-    show.say(f"Read {count(len(job.inputs) - len(job.skipped), 'input')}.", sys.stderr)
-    for path, cause in list(job.skipped.items())[: show.MOST_LISTED]:
-        show.say(f"Skipped {show.short(path)}: {cause}.", sys.stderr)
-    if len(job.skipped) > show.MOST_LISTED:
-        show.say(f"Skipped {len(job.skipped) - show.MOST_LISTED:,} more.", sys.stderr)
-    for path in job.written:
-        show.wrote(path)
+                show.json_line(own.to_json()) if json else show.answer(own.scene.place(), gist_of(own))
+    show.answered(len(job.inputs), failed, job.written)
 
 
 def gist_of(result: Any) -> str:
     if hasattr(result, "objects"):
-        return (
-            ", ".join(
-                f"{times} {name}" for name, times in Counter(own.label for own in result.objects).items()
-            )
-            or "nothing"
-        )
+        labels = Counter(own.label for own in result.objects)
+        return ", ".join(f"{times} {name}" for name, times in labels.items())
     if hasattr(result, "shares"):
         return ", ".join(f"{name} {share:.1%}" for name, share in result.shares.items())
     if hasattr(result, "style_loss"):
@@ -116,7 +100,7 @@ def caption(
     compute: ComputeOptions = None,
 ) -> None:
     """Describe each picture or video."""
-    job = job_for(input, output, columns)
+    job = job_for(input, output, given(columns))
     writer = opened(model, ("vision-language", "captioner"), "a model that writes captions", compute, detail)
     run(job, writer, json)
 
@@ -127,7 +111,7 @@ def ask(
     /,
     *,
     choices: Annotated[
-        str, Parameter(help="The answers to choose from, with commas between.", show_default=False)
+        str, Parameter(help=f"The answers to choose from, {LIST_FORMS}.", show_default=False)
     ] = "",
     model: Annotated[
         str, Parameter(help="A vision-language model, or a classifier of questions and pictures.")
@@ -142,18 +126,13 @@ def ask(
     from polyvec.tasks.describe.answers import Answerer, check_question
 
     check_not_input(output, [choices])
-    job = job_for(input, output, columns)
-    check_question([question], listed(choices))
+    job = job_for(input, output, given(columns))
+    check_question([question], answers := listed(choices))
     answerer = opened(
         model, ("vision-language", "classifier"), "a model that answers questions", compute, detail
     )
-    run(
-        job,
-        Answerer(answerer) if answerer.kind == "classifier" else answerer,
-        json,
-        question=question,
-        choices=listed(choices),
-    )
+    answerer = Answerer(answerer) if answerer.kind == "classifier" else answerer
+    run(job, answerer, json, question=question, choices=answers)
 
 
 def detect(
@@ -168,7 +147,8 @@ def detect(
     compute: ComputeOptions = None,
 ) -> None:
     """Find the objects in each picture, or each second of a video."""
-    job = job_for(input, output, columns)
+    Finding(**typed(finding))  # checked before a model is loaded
+    job = job_for(input, output, given(columns))
     run(job, opened(model, ("detector",), "a detector", compute), json, **typed(finding))
 
 
@@ -184,7 +164,7 @@ def segment(
     compute: ComputeOptions = None,
 ) -> None:
     """Give each pixel its class, or its object, and write masks and an overlay."""
-    job = job_for(input, output, columns)
+    job = job_for(input, output, given(columns))
     marker = opened(model, ("segmenter", "detector"), "a segmenter or a detector with masks", compute)
     if not getattr(marker, "has_masks_", True):
         raise PolyvecError(f"{model} finds boxes but no masks. Use `polyvec detect`.")
@@ -213,5 +193,5 @@ def stylize(
         return run(job, stylizer, json, style=painting)
     with show.progress_bar("Painting") as progress:
         facts = synthesize_texture(stylizer, style, output, progress)
-    show.json_line(facts) if json else show.say(style_gist(facts).capitalize())
+    show.json_line(facts) if json else show.say(f"{style_gist(facts).capitalize()}.")
     show.wrote(output)

@@ -1,18 +1,20 @@
-"""The commands that fill and search a store."""
+"""The commands that fill a store and say what it holds."""
 
-import sys
+import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Any
 
 from polyvec.cli import show
-from polyvec.cli.options import ComputeOptions, Json, Scheduler, StorePath, given, open_store, table_options
-from polyvec.core.errors import UsageError, check_k
+from polyvec.cli.opening import open_store
+from polyvec.cli.options import ComputeOptions, Flag, Json, Scheduler, StorePath, given, table_options
+from polyvec.core.places import is_remote
 from polyvec.core.progress import count
 from polyvec.read.columns import DatedColumns
-from polyvec.read.item import Kind
+
+if TYPE_CHECKING:
+    from polyvec.store.indexing import Summary
+    from polyvec.store.store import Status
 
 TableOptions: Any = table_options(DatedColumns)
 
@@ -23,7 +25,7 @@ def index(
     text_model: str | None = None,
     image_model: str | None = None,
     audio_model: str | None = None,
-    prune: Annotated[bool, Parameter(show_default=False)] = False,
+    prune: Flag = False,
     exclude: list[str] | None = None,
     language: str | None = None,
     scheduler: Scheduler = None,
@@ -62,111 +64,42 @@ def index(
             **models,
             **given(columns),
         )
-    show.json_line(asdict(summary)) if json else show.summary(summary)
-
-
-def search(
-    *query: str,
-    like: Path | None = None,
-    queries: Path | None = None,
-    exact: Annotated[bool, Parameter(show_default=False)] = False,
-    k: Annotated[int | None, Parameter(name="-k")] = None,
-    kind: Kind | None = None,
-    under: Path | None = None,
-    after: str | None = None,
-    before: str | None = None,
-    where: list[str] | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    store: StorePath = None,
-    json: Json = False,
-    compute: ComputeOptions = None,
-) -> None:
-    """Find files and table rows by words, or by example.
-
-    Parameters
-    ----------
-    query
-        What to look for. Words in double quotes must stand there as written.
-    like
-        Find things like this file.
-    queries
-        A file with one query on each line.
-    exact
-        List and count every place where just these words stand.
-    k
-        How many hits to show; by default 10, or with --exact all.
-    kind
-        Only files of this kind.
-    under
-        Only files under this folder.
-    after
-        Only items of this day or later: 2026-01-31, 2026-01 or 2026.
-    before
-        Only items earlier than this day.
-    where
-        Only items with FIELD=VALUE, where * stands for anything; repeat it for several.
-    output
-        Write the hits to a .csv, .xlsx, .tsv, .parquet or .jsonl file.
-    """
-    from polyvec.core.saving import check_not_input
-    from polyvec.core.sheets import check_sheet
-    from polyvec.read.inputs import read_lines
-    from polyvec.store.hit import write_hits
-
-    if bool(query) + (like is not None) + (queries is not None) != 1 or (like and exact):
-        raise UsageError("Give one of: words to search for, --like FILE (never exact), or --queries FILE.")
-    check_k(most := 10 if k is None else k)
-    opened = open_store(store, compute)
-    if output:
-        check_sheet(output)
-        check_not_input(output, filter(None, (like, queries)))
-        opened.check_output(output)
-    filters = {"kind": kind, "under": under, "after": after, "before": before, "where": where}
-    asked = [str(like)] if like else read_lines(queries) if queries else [" ".join(query)]
-    if exact:
-        results = [opened.find(own, **filters) for own in asked]
-    else:
-        results = (
-            [opened.search(like=like, k=most, **filters)]
-            if like
-            else opened.search_many(asked, k=most, **filters)
-        )
-    for hits in results:
-        if json:
-            for hit in hits[:k]:
-                show.json_line(hit.to_json())
-        elif not output:
-            show.hits(hits[:k], heading=queries is not None)
-    verdicts = [
-        own for words, hits in zip(asked, results, strict=True) if (own := verdict(words, hits, exact))
-    ]
-    if verdicts and (unread := opened.unread(under)):
-        verdicts.append(
-            f"{count(unread, 'file')} could not be read in full; `polyvec status` says what is missing."
-        )
-    for line in verdicts:
-        show.say(line, sys.stderr)
-    if output:
-        write_hits(output, [hit for hits in results for hit in hits[:k]])
-        show.wrote(output)
-
-
-def verdict(query: str, hits: list[Any], is_exact: bool) -> str | None:
-    from polyvec.store.calibration import POOR
-
-    if not hits:
-        return f"Nothing found for {query}."
-    if not is_exact:
-        return f"Nothing matches {query} well; these are only the nearest." if hits[0].score < POOR else None
-    items, files = len({(own.path, own.member, own.id) for own in hits}), len({own.path for own in hits})
-    places = f"{count(items, 'item')} of " * (items > files) + count(files, "file")
-    quoted = (
-        f" Replies quote {number:,} of them." if (number := sum(bool(own.quoted) for own in hits)) else ""
-    )
-    return f"{len(hits):,} match{'es' * (len(hits) > 1)} for {query} in {places}.{quoted}"
+    show.json_line(asdict(summary)) if json else show_summary(summary)
 
 
 def status(*, store: StorePath = None, json: Json = False) -> None:
     """Show what the store holds, and what was skipped and why."""
     found = open_store(store).status()
-    show.json_line(asdict(found)) if json else show.status(found)
+    show.json_line(asdict(found)) if json else show_status(found)
+
+
+def show_summary(done: "Summary") -> None:
+    counts = {"encoded": done.encoded, "moved or copied": done.reused, "unchanged": done.unchanged}
+    parts = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
+    removed = f" Removed {done.removed:,}." * bool(done.removed)
+    show.say(f"Indexed {count(sum(counts.values()), 'file')}{f': {parts}' * bool(parts)}.{removed}")
+    show.problems("Skipped", done.skipped.items(), show.MOST_LISTED)
+    show.problems("Could read only a part of", done.partly_read.items(), show.MOST_LISTED)
+    is_long = any(
+        own.count("\n") >= show.LINES_LISTED for own in (*done.skipped.values(), *done.partly_read.values())
+    )
+    if is_long or max(len(done.skipped), len(done.partly_read)) > show.MOST_LISTED:
+        show.say("`polyvec status` lists them all.")
+
+
+def show_status(found: "Status") -> None:
+    kinds = ", ".join(f"{number:,} {kind}" for kind, number in found.files.items())
+    show.say(f"Store    {found.path} ({found.bytes / 1e6:,.1f} MB, format {found.format})")
+    for root in found.roots:
+        show.say(f"Root     {root}{'' if is_remote(root) or os.path.exists(root) else ' (missing)'}")
+    for name, value in (("Excluded", " ".join(found.exclude)), ("Language", found.language)):
+        if value:
+            show.say(f"{name} {value}")
+    show.say(f"Files    {kinds or 'none'}")
+    for space in found.spaces:
+        search = ", approximate index" * space["approximate"]
+        show.say(
+            f"{space['modality'].title():8} {count(space['vectors'], 'vector')} from {space['model']}{search}"
+        )
+    show.problems("Skipped", found.skipped.items())
+    show.problems("Could read only a part of", found.partly_read.items())

@@ -20,14 +20,12 @@ from polyvec.vision.overlays import FORMS, save_picture
 
 @dataclass
 class Job:
-    """Iterate for the results. Files are written as they come, and the JSON at the end."""
+    """Pictures are written as their results come, and the JSON or table at the end."""
 
     source: Path
     output: Path | None
     columns: dict[str, Any]
     others: Sequence[Path] = ()  # inputs besides the source
-    skipped: dict[str, str] = field(default_factory=dict)
-    done: int = 0
     written: list[Path] = field(default_factory=list)  # what to tell the user of
 
     def __post_init__(self) -> None:
@@ -77,15 +75,16 @@ class Job:
             self.inputs = [own for own in self.inputs if own not in inside]
 
     def run(self, model: Any, progress: Progress, **options: Any) -> Iterator[Any]:
+        """Gives each result, and the error of each file that is skipped. If all are, the last is raised."""
         self._free.model = model
         for path in self.written:
             self._free(path)
-        records, rows, last = list[Any](), list[Any](), None
+        records, rows, last, is_any_done = list[Any](), list[Any](), None, False
         for own in model.stream(self.inputs, progress, **options):
             if isinstance(own, UnreadableFile):
-                self.skipped[str(own.path)], last = own.cause, own
+                yield (last := own)
                 continue
-            self.done += 1
+            is_any_done = True
             if self._pictures:
                 path = self._path_of(own.scene, self._pictures)
                 if hasattr(own, "mask_picture") and (mask := own.mask_picture()):
@@ -101,7 +100,7 @@ class Job:
                     else [own.to_json()]
                 )
             yield own
-        if last and not self.done:
+        if last and not is_any_done:
             raise last
         if rows and self._record:
             names = list({name: None for row in rows for name in row})

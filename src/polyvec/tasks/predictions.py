@@ -1,17 +1,20 @@
 """The work behind `polyvec predict` and `polyvec classify`: a decision for each row, to show or to write."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.errors import check_k
+from polyvec.core.errors import PolyvecError, UnreadableFile, check_k
 from polyvec.core.progress import Progress
 from polyvec.core.saved import Saved
 from polyvec.core.saving import check_not_input
 from polyvec.core.sheets import check_sheet, write_sheet
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, Examples, examples_from
+from polyvec.read.formats import kind_of
 
 
 def predict(
@@ -22,38 +25,61 @@ def predict(
     each_second: bool,
     columns: dict[str, Any],
     progress: Progress,
-) -> Iterator[dict[str, Any]]:
-    """With an `output`, also write the user's table with the decisions added, once they are all made."""
+) -> list[dict[str, Any]]:
+    """With an `output`, also write the user's table with the decisions added."""
     if output:
         check_sheet(output)
     if k is not None:
         check_k(k)
     examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)
-    check_output(model, output, source, examples)
+    check_output(output, model, source, examples.rows)
     if each_second:
-        from polyvec.tasks.classify.decisions import by_second
-
         examples = by_second(examples)
     found = (
         model.decisions(examples, k or 1, progress)
         if hasattr(model, "decisions")
         else ranked(model, examples, k or 5)
     )
-    decided = []
-    for row, decision in enumerate(found):
-        decided.append(place_of(examples, row) | decision)
-        yield decided[-1]
+    decided = [place_of(examples, row) | decision for row, decision in enumerate(found)]
+    if all("error" in own for own in decided) and (file := next(files_in(examples.rows), None)):
+        raise PolyvecError(f"There is no answer for {file}: {decided[0]['error']}.")
     if output:
         write_sheet(output, *with_decisions(examples, decided, each_second))
+    return decided
 
 
-def check_output(model: Any, output: Path | None, source: Path, examples: Examples) -> None:
-    if output and output.exists():
-        check_not_input(
-            output, [source, *(own for row in examples.rows for own in row if isinstance(own, Path))]
-        )
+def files_in(rows: Iterable[tuple[Any, ...]]) -> Iterator[Path]:
+    values = (own.path if isinstance(own, Clip) else own for row in rows for own in row)
+    return (own for own in values if isinstance(own, Path))
+
+
+def check_output(output: Path | None, model: Any, source: Path, rows: Iterable[tuple[Any, ...]]) -> None:
+    """Refuse the source, a file that its rows name, and what the model was trained on."""
+    if output:
+        check_not_input(output, chain([source], files_in(rows)))
         if isinstance(model, Saved):
             model._output(output)
+
+
+def by_second(examples: Examples) -> Examples:
+    """A row for each second of each sound or video file."""
+    from polyvec.encoders.timeline import seconds_of
+
+    def seconds(row: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+        if not isinstance(row[-1], os.PathLike) or kind_of(Path(row[-1])) not in ("audio", "video"):
+            return [row]
+        try:
+            return [(*row[:-1], clip) for clip in seconds_of(Path(row[-1]))]
+        except UnreadableFile:
+            return [(*row[:-1], Clip(Path(row[-1]), 0, 1))]  # which fails again, with its cause
+
+    parts = list(map(seconds, examples.rows))
+    seconds_of_rows = examples.take([row for row, own in enumerate(parts) for _ in own])
+    seconds_of_rows.rows = [row for own in parts for row in own]
+    if table := examples.table:
+        cells = [row for row, own in zip(table.rows(), parts, strict=True) for _ in own]
+        seconds_of_rows.table = replace(table, rows=cells.copy)
+    return seconds_of_rows
 
 
 def new_names(names: Sequence[str], wanted: Sequence[str]) -> list[str]:

@@ -15,6 +15,8 @@ from polyvec.nets.runtime import Runtime
 from polyvec.nets.trainable.learner import Learner
 from polyvec.nets.trainable.loop import seeded, tensors_under
 
+MOST_CELLS = 8192  # in one padded rectangle, so that one long example does not multiply a step's memory
+
 
 class NetworkTask(Learner):
     weights_: dict[str, np.ndarray]

@@ -37,15 +37,16 @@ class Predicted:
         given = self.examples.rows[row][0]
         return {"input": self.results[row].text} if hasattr(given, "words") else place_of(self.examples, row)
 
+    def record(self, row: int) -> dict[str, Any]:
+        own, name = self.results[row], self.model.result_name
+        if row in self.failures:
+            return self.place(row) | {"error": self.failures[row].cause}
+        if hasattr(own, "parts"):
+            return self.place(row) | vars(own)
+        return self.place(row) | ({name: own.rows()} if name else own.rows()[0])
+
     def records(self) -> Iterator[dict[str, Any]]:
-        for row, own in enumerate(self.results):
-            if row in self.failures:
-                yield self.place(row) | {"error": self.failures[row].cause}
-            elif hasattr(own, "parts"):
-                yield self.place(row) | vars(own)
-            else:
-                name = self.model.result_name
-                yield self.place(row) | ({name: own.rows()} if name else own.rows()[0])
+        return map(self.record, range(len(self.results)))
 
     def sheet(self) -> tuple[list[str], list[list[Any]]]:
         """The user's table, with a row for each word, entity or sentence, and at least one for each input."""
@@ -88,12 +89,12 @@ def predict_texts(
         examples = Examples([(own,) for own in sentences or lines])
     else:
         examples = examples_for(model, source, columns)
-    check_output(model, output, source, examples)
+    check_output(output, model, source, examples.rows)
     if output and sentences:  # they do not say which files they came from
         check_not_input(output, map(Path, walk(str(source)).files))
     inputs = sentences or texts_in(examples)
     failures = {row: own for row, own in enumerate(inputs) if isinstance(own, UnreadableFile)}
-    if failures and not source.is_dir() and len(inputs) == 1:
+    if failures and len(failures) == len(inputs):
         raise failures[0]
     run = getattr(model, "translate", model.predict)
     results = run(
@@ -114,22 +115,13 @@ def predict_texts(
 
 def examples_for(model: Any, source: Path, columns: dict[str, Any]) -> Examples:
     """A translator must never be given its source and its target as one text."""
-    usual = model.columns_
-    if (
-        model.kind == "translator"
-        and "text_column" not in columns
-        and source.is_file()
-        and format_of(source) in TABLES
-    ):
+    usual, guesses_source = model.columns_, model.kind == "translator" and "text_column" not in columns
+    if guesses_source and source.is_file() and format_of(source) in TABLES:
         with reading(source):
             names = only_table(source, Columns(text_column=["source"], sheet=columns.get("sheet"))).columns
         wanted = (*usual.get("text_column", ()), "source")
         usual = {"text_column": [own for own in wanted if find(names, own) is not None][:1]}
     examples = examples_from(source, columns, labelled=False, split="all", usual=usual)
-    if (
-        model.kind == "translator"
-        and "text_column" not in columns
-        and len(texts := examples.chosen.get("text_column", ())) > 1
-    ):
+    if guesses_source and len(texts := examples.chosen.get("text_column", ())) > 1:
         raise UsageError(f"Give --source-column, one of {', '.join(map(repr, texts))}.")
     return examples

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import BaseModel, Field, StringConstraints
 
@@ -13,7 +13,7 @@ from polyvec.tasks.duplicates import copies_among
 from polyvec.tasks.explore.atlas import Atlas, Views
 from polyvec.tasks.explore.chart import Chart, chart_of
 from polyvec.tasks.explore.labelling import Guess, Labelling, Report
-from polyvec.web.shapes import MOST_ITEMS, Key
+from polyvec.web.shapes import Count, Key
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
@@ -79,7 +79,7 @@ def exploring(store: Store, views: Views) -> APIRouter:
         return Response(table, 200, {"content-disposition": 'attachment; filename="labels.csv"'}, "text/csv")
 
     @routes.post("/classifier")
-    def train(k: Annotated[int, Query(ge=1, le=MOST_ITEMS)] = 40) -> Learned:
+    def train(k: Count = 40) -> Learned:
         """Learn from the labels, and give the `k` least certain of the other items."""
         with gathered_notices():
             reports, guesses = labelling.learn()

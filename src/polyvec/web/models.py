@@ -5,9 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from polyvec.web.shapes import MOST_ITEMS, Text
+from polyvec.web.shapes import Count, Text
 
-Count = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
 Words = Annotated[list[Text], Query(max_length=100, default_factory=list)]
 
 

@@ -12,8 +12,8 @@ import uvicorn
 
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import gathered_notices
+from polyvec.core.saving import STORE_MARK
 from polyvec.encoders.load import load_encoder
-from polyvec.read.walk import STORE_MARK
 from polyvec.store.store import Store
 from polyvec.web.app import make_app
 from polyvec.web.guard import is_loopback

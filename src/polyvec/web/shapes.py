@@ -15,6 +15,7 @@ from polyvec.store.upkeep import STOP_WORDS
 from polyvec.text.marks import WORD, marked
 
 MOST_ITEMS = 1000  # in one answer
+Count = Annotated[int, Field(ge=1, le=MOST_ITEMS)]
 Key = Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")]
 Text = Annotated[str, StringConstraints(max_length=LONGEST_QUERY)]
 Page = Annotated[int | None, Field(ge=1, le=10**6)]
@@ -23,7 +24,7 @@ Match = Literal["text", "picture", "speech", "sound"]
 
 
 class Narrowing(BaseModel):
-    k: int = Field(40, ge=1, le=MOST_ITEMS)
+    k: Count = 40
     kind: Kind | None = None
     under: str | None = Field(None, max_length=4096, pattern=r"^[^\x00]*$", description="A folder.")
     after: str | None = Field(None, description="A day, month or year, such as 2026-01.")

@@ -1,5 +1,6 @@
 """The steps around training a network, and what its model saves besides the weights."""
 
+import zlib
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -43,8 +44,6 @@ class Learner(Schedule, Saved):
         raise NotImplementedError
 
     def _loop(self, model: Any, habits: Any, data: Iterable[np.ndarray], running: dict[str, Any]) -> Any:
-        import zlib
-
         from polyvec.nets.trainable.loop import Loop
 
         checksum = 0

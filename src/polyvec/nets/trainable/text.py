@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import relu
+from torch.nn.functional import pad, relu
 
 PADDING, UNKNOWN = 0, 1
 LONGEST = 256  # tokens in a passage
@@ -42,18 +42,25 @@ class Unchanged(nn.Module):
         return x
 
 
+def with_neighbours(x: Tensor, mask: Tensor, reach: int) -> Tensor:
+    """Each state beside `reach` on either side, which are zero past the ends: (batch, time, wider).
+
+    A product with these is a convolution, which a CPU runs faster than Conv1d on ever-changing lengths.
+    """
+    padded, time = pad(x * mask[..., None], (0, 0, reach, reach)), x.shape[1]
+    return torch.cat([padded[:, shift : shift + time] for shift in range(2 * reach + 1)], -1)
+
+
 class Convolutions(nn.Module):
     """Each layer sees three neighbours in the one below (Collobert et al., 2011)."""
 
     def __init__(self, dim: int, layers: int) -> None:
         super().__init__()
-        # As products with shifted copies, which a CPU runs faster than Conv1d on ever-changing lengths.
         self.layers = nn.ModuleList(nn.Linear(3 * dim, dim) for _ in range(layers))
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # (batch, time, dim), in and out
         for layer in self.layers:
-            padded = nn.functional.pad(x * mask[..., None], (0, 0, 1, 1))
-            x = x + relu(layer(torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], -1)))
+            x = x + relu(layer(with_neighbours(x, mask, 1)))
         return x
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad, relu
+from torch.nn.functional import relu
 
 from polyvec.nets.trainable.dropout import Dropout
-from polyvec.nets.trainable.text import UNKNOWN, BothWays
+from polyvec.nets.trainable.text import UNKNOWN, BothWays, with_neighbours
 
 HEAD, TAIL = 5, 7  # the letters kept from each end of a long word
 LETTER_DIM, WORD_DIM, SPELLING_DIM = 32, 128, 128
@@ -89,10 +89,7 @@ class Window(nn.Module):
         self.layer = nn.Linear((2 * WINDOW + 1) * before, after)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # (batch, time, before) to (batch, time, after)
-        x, time = pad(x * mask[..., None], (0, 0, WINDOW, WINDOW)), x.shape[1]
-        return relu(
-            self.layer(torch.cat([x[:, shift : shift + time] for shift in range(2 * WINDOW + 1)], -1))
-        )
+        return relu(self.layer(with_neighbours(x, mask, WINDOW)))
 
 
 class Arcs(nn.Module):

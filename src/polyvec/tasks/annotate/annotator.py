@@ -26,10 +26,8 @@ from polyvec.tasks.annotate.lemmas import Lemmatizer
 from polyvec.tasks.annotate.scores import scores_of
 from polyvec.tasks.annotate.settings import AnnotatorSettings
 from polyvec.tasks.holding import held_out, parted
-from polyvec.tasks.task import NetworkTask, in_batches
+from polyvec.tasks.task import MOST_CELLS, NetworkTask, in_batches
 from polyvec.text.segmenter import Segmenter
-
-MOST_CELLS = 8192  # in one padded rectangle, so that one long sentence does not multiply a step's memory
 
 
 class Annotator(AnnotatorSettings, NetworkTask):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,6 +22,15 @@ from polyvec.tasks.classify.labels import Labels
 from polyvec.tasks.classify.linear import base_rates, fit_head
 from polyvec.tasks.classify.rows import about, labelled, usable
 from polyvec.tasks.classify.settings import ClassifierSettings
+
+
+class Seen(NamedTuple):
+    """What a classifier makes of some rows, up to its last layer."""
+
+    vectors: Any
+    encoded: views.Encoded
+    errors: dict[int, UnreadableFile]
+    empty: np.ndarray
 
 
 class Classifier(ClassifierSettings, Decider, NetworkModel):
@@ -60,8 +69,12 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
             inputs, errors, empty = self._pieces_of(body, examples.rows)
         else:
             self.views_ = choice.choose_views(examples.rows, self.encoder, self.hardware)
-            inputs, errors, empty = self._features(examples.rows, running["progress"], learn=True)
-        kept = usable(examples, Logits(np.empty((0, 0), np.float32), errors, empty))
+            encoded, errors, empty = views.encode_rows(self.views_, examples.rows, running["progress"])
+            self.views_ = [view for view in self.views_ if encoded[view][1].any()]
+            for view in self.views_:
+                view.learn_scale(*encoded[view])
+            inputs = self.blocks(encoded)
+        kept = usable(examples, errors, empty)
         examples = examples.take(kept)
         self.labels_ = Labels.of(examples, self.labels_.separator or "none")
         targets = self.labels_.targets(examples.labels or [])[0]
@@ -164,33 +177,6 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
             body = FusionBody({"widths": [block.shape[1] for block in blocks]})
         return body, list(body.pieces(features))
 
-    def _features(
-        self, rows: Any, progress: Progress, learn: bool = False
-    ) -> tuple[list[Any], dict[int, Any], np.ndarray]:
-        """A block for each view; the rows that cannot be read; and those in which no view found anything."""
-        errors: dict[int, UnreadableFile] = {}
-        if len({view.modality for view in self.views_}) < len(
-            self.views_
-        ):  # so only its place says which is which
-            wanted = 1 + max(view.slot for view in self.views_)
-            if any(len(row) < wanted for row in rows):
-                raise UsageError(
-                    f"This classifier takes {wanted} inputs in a row; put None for a missing one."
-                )
-        encoded: dict[views.View, Any] = {}
-        for view in self.views_:
-            if view.modality == "match":
-                seen = next(own for own in encoded if (own.slot, own.modality) == (view.slot, "picture"))
-                encoded[view] = view.matched(rows, *encoded[seen])
-            else:
-                encoded[view] = view.encode(rows, errors, progress)
-        if learn:
-            self.views_ = [view for view in self.views_ if encoded[view][1].any()]
-            for view in self.views_:
-                view.learn_scale(*encoded[view])
-        empty = ~np.any([present for _, present in encoded.values()], 0)
-        return [view.scaled(*encoded[view]) for view in self.views_], errors, empty
-
     def _pieces_of(self, body: Any, rows: Any) -> tuple[dict[int, Any], dict[int, Any], np.ndarray]:
         if not isinstance(rows, list):
             raise UsageError(f"This classifier takes {body.modality}, not a matrix of numbers.")
@@ -205,26 +191,32 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
         pieces = {row: own for row, own in found.items() if row not in errors and own}
         return pieces, errors, np.array([row not in pieces for row in range(len(rows))], bool)
 
-    def represent(self, rows: Any, progress: Progress = silent) -> tuple[Any, dict[int, Any], np.ndarray]:
-        """What the last layer sees of each row, then the errors and the empty rows."""
+    def represent(self, rows: Any, progress: Progress = silent, known: views.Encoded | None = None) -> Seen:
+        """`known` has what some of the views make of the rows, where that is at hand."""
         if self.views_:
-            blocks, errors, empty = self._features(rows, progress)
-            return self.fuse(blocks), errors, empty
+            encoded, errors, empty = views.encode_rows(self.views_, rows, progress, known)
+            return Seen(self.fuse(self.blocks(encoded)), encoded, errors, empty)
         [body] = self.bodies_
         pieces, errors, empty = self._pieces_of(body, rows)
         vectors = np.zeros((len(rows), body.dim), np.float32)
         vectors[~empty] = body.represent(list(pieces.values()), self.runtime)
-        return vectors, errors, empty
+        progress(len(rows), len(rows))
+        return Seen(vectors, {}, errors, empty)
+
+    def blocks(self, encoded: views.Encoded) -> list[Any]:
+        return [view.scaled(*encoded[view]) for view in self.views_]
 
     def fuse(self, blocks: list[Any]) -> Any:
         features = views.side_by_side(blocks)
         return self.bodies_[0].run(list(features), self.runtime) if self.bodies_ else features
 
+    def weigh(self, seen: Seen) -> Logits:
+        logits = seen.vectors @ self.weights_ + self.bias_
+        logits[seen.empty] = 0 if self.balanced else self.base_rates_
+        return Logits(logits, seen.errors, seen.empty)
+
     def _logits(self, rows: Any, progress: Progress = silent) -> Logits:
-        vectors, errors, empty = self.represent(rows, progress)
-        logits = vectors @ self.weights_ + self.bias_
-        logits[empty] = 0 if self.balanced else self.base_rates_
-        return Logits(logits, errors, empty)
+        return self.weigh(self.represent(rows, progress))
 
     def evaluate(
         self, X: Any, y: Any = None, *, groups: Iterable[Any] | None = None, **columns: Any
@@ -233,7 +225,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
         examples = examples_from(X, columns, labelled=True, split="test", usual=self.columns_)
         examples = self._with_labels(labelled(examples, y, groups))
         found = self._logits(examples.rows)
-        kept = usable(examples, found, fewest=1)
+        kept = usable(examples, found.errors, found.empty, fewest=1)
         examples = examples.take(kept)
         targets, _, unknown = self.labels_.targets(examples.labels or [])
         if unknown:
@@ -257,7 +249,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
         """Why an input, or a tuple of them, gets its label or the one named. The result can `save` a page."""
         from polyvec.tasks.explain.classifier import explain_decision
 
-        return explain_decision(self, row if isinstance(row, tuple) else (row,), label)
+        return explain_decision(self, self._examples([row if isinstance(row, tuple) else (row,)], {}), label)
 
     def summary(self) -> dict[str, Any]:
         return self.report_ | {"encoders": [view.name for view in self.views_]}

@@ -1,8 +1,8 @@
-"""What classifiers with and without training share: from logits to labels, and the user's table with them."""
+"""What classifiers with and without training share: from logits to labels."""
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from polyvec.core.arrays import Matrix
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import Progress, silent
-from polyvec.read.examples import Clip, Examples, examples_from, modalities_of
+from polyvec.read.examples import Examples, examples_from, modalities_of
 from polyvec.read.files import unsupported
 from polyvec.read.formats import kind_of
 from polyvec.tasks.classify.linear import chances
@@ -48,30 +48,17 @@ class Decider:
         logits = self.logits(X, **columns)
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 and not self.labels_.several else logits
 
-    def logits(self, X: Any, **columns: Any) -> Matrix:
+    def logits(self, X: Any, *, progress: Progress = silent, **columns: Any) -> Matrix:
         examples = self._examples(X, columns)
-        found = self._logits(examples.rows)
-        for row in np.flatnonzero(found.empty).tolist():
-            if (
-                row not in found.errors
-                and isinstance(examples.rows, list)
-                and any(map(modalities_of, examples.rows[row]))
-            ):
-                raise UsageError(
-                    f"Row {row + 1}, {examples.name(row)[:60]!r}, has nothing that this classifier reads. "
-                    "A string is always text; give a file as a pathlib.Path."
-                )
-        if errors := with_unsupported(found, examples.rows):
-            raise errors[min(errors)]
-        return found.values
+        return checked_values(self._logits(examples.rows, progress), examples)
 
     def predict_proba(self, X: Any, **columns: Any) -> Matrix:
         """(rows, classes), in the order of `classes_`. An empty row gets how common each class is."""
         return chances(self.logits(X, **columns), self.labels_.several)
 
-    def predict(self, X: Any, **columns: Any) -> Any:
+    def predict(self, X: Any, *, progress: Progress = silent, **columns: Any) -> Any:
         """Each row's label, or its list of several; or columns of 0 and 1, if it learned from such."""
-        logits = self.logits(X, **columns)
+        logits = self.logits(X, progress=progress, **columns)
         if self.labels_.as_columns:
             return (logits > 0).astype(int)
         return (
@@ -88,7 +75,7 @@ class Decider:
         for first in range(0, len(examples), ROWS_AT_ONCE):
             rows = examples.rows[first : first + ROWS_AT_ONCE]
             found = self._logits(rows, lambda done, *_, first=first: progress(first + done, len(examples)))
-            errors = with_unsupported(found, rows)
+            errors = with_unsupported(found.errors, rows)
             for row, own in enumerate(chances(found.values, several)):
                 if row in errors or found.empty[row]:
                     yield {
@@ -105,31 +92,24 @@ class Decider:
                 yield listed if several else {"label": names[0], "score": scores[0]} | listed
 
 
-def with_unsupported(found: Logits, rows: Any) -> dict[int, UnreadableFile]:
-    errors = dict(found.errors)
+def checked_values(found: Logits, examples: Examples) -> Matrix:
+    """Only a row that was given empty may go without an answer of its own."""
+    for row in np.flatnonzero(found.empty).tolist():
+        is_given = isinstance(examples.rows, list) and any(map(modalities_of, examples.rows[row]))
+        if is_given and row not in found.errors:
+            raise UsageError(
+                f"Row {row + 1}, {examples.name(row)[:60]!r}, has nothing that this classifier reads. "
+                "A string is always text; give a file as a pathlib.Path."
+            )
+    if errors := with_unsupported(found.errors, examples.rows):
+        raise errors[min(errors)]
+    return found.values
+
+
+def with_unsupported(known: dict[int, UnreadableFile], rows: Any) -> dict[int, UnreadableFile]:
+    errors = dict(known)
     for row, own in enumerate(rows if isinstance(rows, list) else ()):
         for value in own:
             if isinstance(value, os.PathLike) and not kind_of(Path(value)):
                 errors.setdefault(row, UnreadableFile(Path(value), unsupported(Path(value))))
     return errors
-
-
-def by_second(examples: Examples) -> Examples:
-    """A row for each second of each sound or video file."""
-    from polyvec.encoders.timeline import seconds_of
-
-    def seconds(row: tuple[Any, ...]) -> list[tuple[Any, ...]]:
-        if not isinstance(row[-1], os.PathLike) or kind_of(Path(row[-1])) not in ("audio", "video"):
-            return [row]
-        try:
-            return [(*row[:-1], clip) for clip in seconds_of(Path(row[-1]))]
-        except UnreadableFile:
-            return [(*row[:-1], Clip(Path(row[-1]), 0, 1))]  # which fails again, with its cause
-
-    parts = list(map(seconds, examples.rows))
-    seconds_of_rows = examples.take([row for row, own in enumerate(parts) for _ in own])
-    seconds_of_rows.rows = [row for own in parts for row in own]
-    if table := examples.table:
-        cells = [row for row, own in zip(table.rows(), parts, strict=True) for _ in own]
-        seconds_of_rows.table = replace(table, rows=cells.copy)
-    return seconds_of_rows

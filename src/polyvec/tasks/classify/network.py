@@ -53,9 +53,8 @@ def train_network(
     def validate() -> tuple[float, float]:
         logits = evidence() + bias
         score = (decide(logits, several) == targets[held]).all(1).mean()
-        return float(score), log_loss(logits, targets[held], several) / logits[
-            :, : None if several else 1
-        ].size
+        decisions = logits.size if several else len(logits)
+        return float(score), log_loss(logits, targets[held], several) / decisions
 
     habits = body.habits._replace(batch_size=min(body.habits.batch_size, max(8, len(data) // 8)))
     loop = make_loop(nn.ModuleList([body, layer]), habits, [*data, answers])

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import count, notice
 from polyvec.read.collection import report_skipped
 from polyvec.read.examples import Clip, Examples
-from polyvec.tasks.classify.decisions import Logits, with_unsupported
+from polyvec.tasks.classify.decisions import with_unsupported
 
 OPENING = 200  # characters of a kept row
 FEWEST_ROWS = 4
@@ -37,12 +37,14 @@ def labelled(examples: Examples, y: Any, groups: Any) -> Examples:
     return examples
 
 
-def usable(examples: Examples, found: Logits, fewest: int = FEWEST_ROWS) -> list[int]:
-    errors = with_unsupported(found, examples.rows)
+def usable(
+    examples: Examples, errors: dict[int, UnreadableFile], is_empty: np.ndarray, fewest: int = FEWEST_ROWS
+) -> list[int]:
+    errors = with_unsupported(errors, examples.rows)
     report_skipped({str(error.path): error.cause for error in errors.values()})
-    if empty := [row for row in np.flatnonzero(found.empty) if row not in errors]:
+    if empty := [row for row in np.flatnonzero(is_empty) if row not in errors]:
         notice(f"Passed over {count(len(empty), 'row')} with nothing that the model reads.")
-    kept = [row for row in np.flatnonzero(~found.empty).tolist() if row not in errors]
+    kept = [row for row in np.flatnonzero(~is_empty).tolist() if row not in errors]
     if len(kept) < fewest:
         raise PolyvecError(
             f"This needs {count(fewest, 'labelled row')} or more that can be read; there are {len(kept)}."
@@ -56,13 +58,9 @@ def about(examples: Examples, row: int, quote: bool = True) -> dict[str, Any]:
     names = (
         own if isinstance(own, str) else "/".join(Path(str(own)).parts[-2:])
         for own in values
-        if is_named(own)
+        if isinstance(own, str | Path | Clip)
     )
     return {
         "id": examples.ids and examples.ids[row],
         "input": " ".join(" ".join(names)[:OPENING].split()) * quote,
     }
-
-
-def is_named(value: Any) -> bool:
-    return isinstance(value, str | Path | Clip)

@@ -38,6 +38,10 @@ class View:
         files = getattr(self.encoder, "files", None)
         return files.name if files else getattr(self.encoder, "kind", "given numbers")
 
+    def place_in(self, row: tuple[Any, ...]) -> int:
+        """A row may leave out inputs where their kinds say which is which."""
+        return min(self.slot, len(row) - 1)
+
     def encode(
         self, rows: Any, errors: dict[int, UnreadableFile], progress: Progress = silent
     ) -> tuple[Any, np.ndarray]:
@@ -46,18 +50,16 @@ class View:
             raise UsageError(f"This classifier takes {self.modality}.")
         if self.modality == "numbers":
             return rows.astype(np.float32), np.ones(rows.shape[0], bool)
-        values = {
-            row: value
-            for row, own in enumerate(rows)
-            if self.gives(value := own[min(self.slot, len(own) - 1)])
-        }
+        values = {row: value for row, own in enumerate(rows) if self.gives(value := own[self.place_in(own)])}
         present = np.zeros(len(rows), bool)
         if self.encoder.sparse:
             texts = {row: text_or_error(value) for row, value in values.items()}
             errors |= {row: own for row, own in texts.items() if not isinstance(own, str)}
             present[[row for row in texts if row not in errors]] = True
             readable = [texts[row] if own else "" for row, own in enumerate(present)]
-            return self.encoder.encode(readable), present
+            counts = self.encoder.encode(readable)
+            progress(len(rows), len(rows), self.modality)
+            return counts, present
         vectors = np.zeros((len(rows), 0), np.float32)
         for done, (row, vector) in enumerate(
             zip(values, self._vectors(list(values.values())), strict=True), 1
@@ -133,6 +135,27 @@ class View:
             else (vectors - self.mean) * self.scale * flags
         )
         return side_by_side([own, flags])
+
+
+Encoded = dict[View, tuple[Any, np.ndarray]]  # what each view's `encode` gave
+
+
+def encode_rows(
+    views: Sequence[View], rows: Any, progress: Progress, known: Encoded | None = None
+) -> tuple[Encoded, dict[int, UnreadableFile], np.ndarray]:
+    """Also gives the rows that cannot be read, and marks those in which no view found anything."""
+    wanted = 1 + max(view.slot for view in views)
+    is_told_by_place = len({view.modality for view in views}) < len(views)
+    if is_told_by_place and isinstance(rows, list) and any(len(row) < wanted for row in rows):
+        raise UsageError(f"This classifier takes {wanted} inputs in a row; put None for a missing one.")
+    encoded, errors = dict(known or {}), dict[int, UnreadableFile]()
+    for view in views:
+        if view.modality == "match":
+            seen = next(own for own in encoded if (own.slot, own.modality) == (view.slot, "picture"))
+            encoded[view] = view.matched(rows, *encoded[seen])
+        elif view not in encoded:
+            encoded[view] = view.encode(rows, errors, progress)
+    return encoded, errors, ~np.any([present for _, present in encoded.values()], 0)
 
 
 def agreement(pairs: np.ndarray) -> np.ndarray:

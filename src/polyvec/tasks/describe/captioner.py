@@ -18,17 +18,17 @@ from polyvec.encoders.load import load_encoder, load_named, named
 from polyvec.nets.padding import padded
 from polyvec.nets.trainable.decoder import END, START, Cache, decoder
 from polyvec.nets.trainable.dropout import Dropout
-from polyvec.nets.trainable.loop import Habits, autocast, seeded
+from polyvec.nets.trainable.loop import Habits, seeded
 from polyvec.nets.trainable.search import beam_search
-from polyvec.nets.trainable.token_loss import SmoothedLoss, log_probabilities
 from polyvec.read.collection import report_skipped
 from polyvec.read.examples import content_key
 from polyvec.read.scenes import MOST_FRAMES, Scene, scenes_of
-from polyvec.tasks.describe.described import Described, caption_scorer, captions_from
+from polyvec.tasks.describe.captions import captions_from
+from polyvec.tasks.describe.described import Described, caption_scorer
 from polyvec.tasks.describe.settings import CaptionerSettings
 from polyvec.tasks.holding import held_out, parted
 from polyvec.tasks.looking import Looking
-from polyvec.tasks.write.writer import Writer, next_states
+from polyvec.tasks.write.writer import Writer, mean_loss, next_states
 
 GRID = 7
 BEAMS = 3
@@ -83,13 +83,12 @@ class Captioner(CaptionerSettings, Looking, Writer):
 
     @cached_property
     def _encoder(self) -> Any:
-        if "encoder_" in vars(self):
-            return load_named(self.encoder_, self.hardware)
-        if not hasattr(
-            encoder := load_encoder(self.encoder or DEFAULTS["picture"], **self.hardware), "encode_regions"
-        ):
+        return load_named(self.encoder_, self.hardware)
+
+    def _choose_encoder(self) -> None:
+        self._encoder = load_encoder(self.encoder or DEFAULTS["picture"], **self.hardware)
+        if not hasattr(self._encoder, "encode_regions"):
             raise UsageError(f"{self.encoder} is not a pretrained picture model.")
-        return encoder
 
     def _memories(self, scenes: Sequence[Scene]) -> list[np.ndarray]:
         """Squeezed to a square first, so that the encoder crops little and the cells cover the picture."""
@@ -119,6 +118,7 @@ class Captioner(CaptionerSettings, Looking, Writer):
 
     def _learn(self, X: Any, y: Any, running: dict[str, Any], **columns: Any) -> None:
         inputs, captions = captions_from(X, y, "train", **columns)
+        self._choose_encoder()
         memories = self._remember(inputs, running["progress"])
         if len(memories) < 2:
             raise PolyvecError("There must be two pictures or more with captions.")
@@ -147,22 +147,13 @@ class Captioner(CaptionerSettings, Looking, Writer):
             )
 
         def loss(batch: np.ndarray) -> Tensor:
-            states, wanted = states_of([examples[place] for place in batch])
-            return SmoothedLoss.apply(states, network.decoder.words.weight, wanted, 0.1) / len(wanted)
+            return mean_loss(network.decoder, [states_of([examples[place] for place in batch])])
 
         def validate() -> tuple[float, float]:
-            with torch.no_grad(), autocast(self.runtime):
-                parts = (states_of(checks[first : first + 64]) for first in range(0, len(checks), 64))
-                mean = float(
-                    torch.cat(
-                        [log_probabilities(states, network.decoder.words, wanted) for states, wanted in parts]
-                    ).mean()
-                )
-            return float(np.exp(mean)), -mean
+            parts = (states_of(checks[first : first + 64]) for first in range(0, len(checks), 64))
+            return self._validate(network.decoder, parts)
 
-        habits = Habits(
-            1.5e-3 * min(1, 256 / self.width), max(2, self._batch_size(lengths) // 2), 6, 250, 0.1, True
-        )
+        habits = Habits(self._rate(1.5e-3), max(2, self._batch_size(lengths) // 2), 6, 250, 0.1, True)
         loop = self._loop(
             network,
             habits,

@@ -9,13 +9,12 @@ import numpy as np
 
 from polyvec.core.arrays import best, unit
 from polyvec.core.errors import UsageError
-from polyvec.core.progress import silent
 from polyvec.encoders.base import or_raise
 from polyvec.encoders.timeline import seconds_of
 from polyvec.read.collection import text_or_error
-from polyvec.read.examples import Clip, modalities_of
-from polyvec.read.files import read_file
-from polyvec.read.memory import items_in_memory
+from polyvec.read.examples import Clip, Examples, modalities_of
+from polyvec.read.scenes import picture_of
+from polyvec.tasks.classify.decisions import checked_values
 from polyvec.tasks.classify.labels import key_of
 from polyvec.tasks.classify.linear import chances
 from polyvec.tasks.explain.explanation import Explanation
@@ -24,9 +23,13 @@ from polyvec.tasks.explain.occlusion import SIDE, region_weights, small, word_we
 SHOWN = 5  # labels, and nearest rows
 
 
-def explain_decision(model: Any, row: tuple[Any, ...], label: Any) -> Explanation:
+def explain_decision(model: Any, examples: Examples, label: Any) -> Explanation:
+    """`examples` has one row. Each of its inputs is encoded once as it is, and then with parts left out."""
     several, classes = model.labels_.several, model.labels_.classes
-    probabilities = chances(model.logits([row]), several)[0]
+    if not isinstance(examples.rows, list):
+        raise UsageError("Only texts, pictures, sounds and videos can be explained, not a row of numbers.")
+    [row], seen = examples.rows, model.represent(examples.rows)
+    probabilities = chances(checked_values(model.weigh(seen), examples), several)[0]
     keys = list(map(key_of, classes))
     if label is not None and key_of(label) not in keys:
         raise UsageError(f"The model has no label {label!r}, only {', '.join(map(str, classes[:20]))}.")
@@ -41,7 +44,13 @@ def explain_decision(model: Any, row: tuple[Any, ...], label: Any) -> Explanatio
     for slot, value in enumerate(row):
 
         def odds(variants: Sequence[Any], slot: int = slot) -> np.ndarray:
-            return odds_of(model._logits([(*row[:slot], own, *row[slot + 1 :]) for own in variants]).values)
+            rows, copies = [(*row[:slot], own, *row[slot + 1 :]) for own in variants], [0] * len(variants)
+            unchanged = {
+                view: (vectors[copies], present[copies])
+                for view, (vectors, present) in seen.encoded.items()
+                if view.place_in(row) != slot
+            }
+            return odds_of(model.weigh(model.represent(rows, known=unchanged)).values)
 
         if not reads & {*modalities_of(value)}:
             continue
@@ -61,11 +70,10 @@ def explain_decision(model: Any, row: tuple[Any, ...], label: Any) -> Explanatio
                 for own, odd in zip(clips, odds(clips), strict=True)
             ]
     if len(model.views_) > 1:
-        found.modalities = modality_shares(model, row, odds_of)
+        found.modalities = modality_shares(model, model.blocks(seen.encoded), odds_of)
     if len(model.kept_rows_):
         cosines = (
-            unit(without_flags(model, model.kept_vectors_))
-            @ unit(without_flags(model, model.represent([row])[0]))[0]
+            unit(without_flags(model, model.kept_vectors_)) @ unit(without_flags(model, seen.vectors))[0]
         )
         found.neighbours = [
             model.kept_rows_[at] | {"cosine": float(cosines[at])} for at in best(cosines, SHOWN)
@@ -82,12 +90,7 @@ def explain_text(model: Any, text: Any, odds: Any, found: Explanation) -> None:
 
 
 def explain_picture(model: Any, value: Any, odds: Any, target: int, found: Explanation) -> None:
-    items = (
-        read_file(Path(value), {"picture"}, side=SIDE)
-        if isinstance(value, os.PathLike)
-        else items_in_memory(value)
-    )
-    found.picture = small(next(iter(items)).content)
+    found.picture = small(picture_of(value, SIDE))
     found.maps["Occlusion"] = region_weights(found.picture, odds)
     if body := model._body("picture"):
         from polyvec.tasks.explain.networks import look_inside
@@ -97,9 +100,8 @@ def explain_picture(model: Any, value: Any, odds: Any, target: int, found: Expla
         found.maps |= maps
 
 
-def modality_shares(model: Any, row: tuple[Any, ...], odds_of: Any) -> dict[str, float]:
+def modality_shares(model: Any, blocks: list[Any], odds_of: Any) -> dict[str, float]:
     """By how far each input alone moves the odds from those of knowing nothing."""
-    blocks = model._features([row], silent)[0]
     alone = [
         [block * np.float32(place == own) for place, block in enumerate(blocks)] for own in range(len(blocks))
     ]

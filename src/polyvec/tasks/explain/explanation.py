@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from polyvec.core.errors import UsageError
-from polyvec.core.saving import replacing
+from polyvec.core.saving import write_text
+from polyvec.read.text import well_formed
 
 FOR, AGAINST = (230, 97, 1), (44, 123, 182)  # orange and blue, which colour-blind eyes also tell apart
 TITLES = {
@@ -69,8 +70,7 @@ class Explanation:
             from polyvec.tasks.explain.figure import draw
 
             return draw(self, path)
-        with replacing(path) as scratch:
-            scratch.write_text(self._repr_html_(), "utf-8", "replace")
+        write_text(path, well_formed(self._repr_html_()))
 
 
 def data_address(picture: Image.Image) -> str:

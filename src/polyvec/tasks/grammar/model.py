@@ -3,72 +3,31 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from nltk import CFG, PCFG, Nonterminal, Tree
 from nltk.grammar import ProbabilisticProduction
 
-from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.errors import UsageError
 from polyvec.core.parallel import in_threads
 from polyvec.core.progress import Progress, silent
 from polyvec.core.saved import Saved
-from polyvec.read.annotated.files import files_of
 from polyvec.read.annotated.sentence import Sentence
-from polyvec.read.collection import checked
 from polyvec.read.texts import texts_or_words
-from polyvec.read.trees import escaped, read_syntax
-from polyvec.tasks.drawing import as_svg, phrases
+from polyvec.read.trees import read_syntax
 from polyvec.tasks.grammar.chart import LONGEST, WORD, Chart, Rule
+from polyvec.tasks.grammar.parses import Parse, Parses, parses_as_lines, parses_as_svg
 from polyvec.tasks.grammar.settings import GrammarSettings
-from polyvec.tasks.grammar.treebank import (
-    FRAGMENTS,
-    TOP,
-    bracket_scores,
-    cleaned,
-    induce,
-    restored,
-    terminal_for,
-)
+from polyvec.tasks.grammar.sources import prepared, syntax_from, trees_from
+from polyvec.tasks.grammar.treebank import FRAGMENTS, TOP, bracket_scores, induce, restored, terminal_for
 from polyvec.tasks.holding import held_out, parted
 from polyvec.text.segmenter import Segmenter
 
-TREEBANKS = (".mrg", ".ptb", ".trees", ".tree", ".penn", ".cfg", ".pcfg")
 FEWEST_FOR_ANCESTORS = 500  # trees
-
-
-@dataclass
-class Parse:
-    tree: Tree  # with the label FRAGMENTS if the grammar has none for the whole sentence
-    spans: list[tuple[int, int]]  # of its leaves in the text
-    log_probability: float | None = None  # to base 2, as in NLTK
-    problem: str | None = None  # why there is no whole tree
-
-    def __str__(self) -> str:
-        return bracketed(self.tree)
-
-
-@dataclass
-class Parses:
-    """One for each sentence of a text."""
-
-    text: str
-    sentences: list[Parse]
-
-    @property
-    def trees(self) -> list[Tree]:
-        return [own.tree for own in self.sentences]
-
-    def rows(self) -> list[dict[str, Any]]:
-        return [
-            {"start_char": own.spans[0][0], "end_char": own.spans[-1][1]} | vars(own) | {"tree": str(own)}
-            for own in self.sentences
-        ]
-
-    def to_svg(self) -> str:
-        return as_svg(map(phrases, self.trees))
 
 
 class Grammar(GrammarSettings, Saved):
@@ -86,31 +45,39 @@ class Grammar(GrammarSettings, Saved):
     segmenter_: dict[str, Any]
     scores_: dict[str, Any]
 
-    def fit(self, X: Any, y: Any = None, *, validation: Any = None, progress: Progress = silent) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        validation: Any = None,
+        save_to: str | Path | None = None,
+        progress: Progress = silent,
+    ) -> Self:
         """`X` is an NLTK grammar, a list of NLTK trees, or a `Path` to a file of either or a folder of trees.
 
         Trees that were held out for the score are learned from afterward.
         """
+        self._checkpoint_folder(None, save_to)
         new, source = type(self)(**self.get_params()), syntax_from(X, "train")
         held = trees_from(X, "dev") if isinstance(X, os.PathLike) else []
         held = held if validation is None else trees_from(validation, "any")
         if isinstance(source, CFG):
             new._take(source)
-            new.scores_ = {"rules": len(new.rules_)} | (new._scores(held) if held else {})
-            return self._conclude(new, X, None, None, validation)
-        taught, checks = (
-            (source, held)
-            if held
-            else parted(source, held_out([tuple(own.leaves()) for own in source], self.seed))
-        )
-        scores = new._induce(taught)._scores(checks) if checks else {}
-        new._induce(source)
-        new.scores_ = {
-            "read": len(source) + len(held),
-            "trained_on": len(source),
-            "rules": len(new.rules_),
-        } | scores
-        return self._conclude(new, X, None, None, validation)
+            new.scores_ = {"rules": len(new.rules_)} | (new._scores(held, progress) if held else {})
+        else:
+            new._learn(source, held, progress)
+        return self._conclude(new, X, None, save_to, validation)
+
+    def _learn(self, trees: list[Tree], held: list[Tree], progress: Progress) -> None:
+        taught, checks = trees, held
+        if not held:
+            taught, checks = parted(trees, held_out([tuple(own.leaves()) for own in trees], self.seed))
+        scores = self._induce(taught)._scores(checks, progress) if checks else {}
+        if taught is not trees:
+            self._induce(trees)
+        counts = {"read": len(trees) + len(held), "trained_on": len(trees), "rules": len(self.rules_)}
+        self.scores_ = counts | scores
 
     def _induce(self, trees: list[Tree]) -> Self:
         ancestors = int(len(trees) >= FEWEST_FOR_ANCESTORS) if self.ancestors is None else self.ancestors
@@ -174,10 +141,15 @@ class Grammar(GrammarSettings, Saved):
         groups = [
             list(self._sentences(own)) if isinstance(own, str) else [own] * bool(own.words) for own in inputs
         ]
-        flat, _ = [own for group in groups for own in group], self._chart
-        found = iter(
-            in_threads(self._parse, flat, sum(len(own.words) for own in flat) * len(self.rules_) > 10**6)
-        )
+        flat, done = [own for group in groups for own in group], count(1)
+        self._chart  # noqa: B018  (built here, so that threads do not race to do it)
+
+        def parse(sentence: Sentence) -> Parse:
+            found = self._parse(sentence)
+            progress(next(done), len(flat))
+            return found
+
+        found = iter(in_threads(parse, flat, sum(len(own.words) for own in flat) * len(self.rules_) > 10**6))
         return [
             Parses(own if isinstance(own, str) else own.spelled()[0], [next(found) for _ in group])
             for own, group in zip(inputs, groups, strict=True)
@@ -214,58 +186,16 @@ class Grammar(GrammarSettings, Saved):
         """Labelled brackets against trees, or against a `Path` to them."""
         return self._scores(trees_from(X, "test"))
 
-    def _scores(self, trees: list[Tree]) -> dict[str, Any]:
-        return bracket_scores(
-            trees, [own.trees[0] for own in self.predict([tree.leaves() for tree in trees])]
-        )
+    def _scores(self, trees: list[Tree], progress: Progress = silent) -> dict[str, Any]:
+        found = self.predict([tree.leaves() for tree in trees], progress=progress)
+        return bracket_scores(trees, [own.trees[0] for own in found])
 
     @property
     def writers(self) -> dict[str, Callable[[Any], str]]:
-        def lines(found: list[Parses]) -> str:
-            return "".join(f"{one}\n" for own in found for one in own.sentences)
-
-        def picture(found: list[Parses]) -> str:
-            return as_svg(phrases(tree) for own in found for tree in own.trees)
-
-        return {".txt": lines, ".mrg": lines, ".svg": picture}
+        return {".txt": parses_as_lines, ".mrg": parses_as_lines, ".svg": parses_as_svg}
 
     def summary(self) -> dict[str, Any]:
         return self.scores_
 
     def __sklearn_is_fitted__(self) -> bool:
         return "rules_" in vars(self)
-
-
-def syntax_from(data: Any, split: str) -> list[Tree] | CFG:
-    if isinstance(data, CFG):
-        return data
-    if not isinstance(data := checked(data), Path):
-        if not (trees := list(data)) or not all(isinstance(own, Tree) for own in trees):
-            raise UsageError("Give NLTK trees, an NLTK grammar, or a pathlib.Path to a file of either.")
-        return prepared(trees)
-    trees = []
-    for path in (files := files_of(data, split, TREEBANKS)):
-        if isinstance(found := read_syntax(path), CFG) and len(files) == 1:
-            return found
-        if not isinstance(found, list):
-            raise UnreadableFile(
-                path, "it has neither trees, as (S (N dogs) (V bark)), nor rules, as S -> N V"
-            )
-        trees += found
-    return prepared(trees) if files else []
-
-
-def trees_from(data: Any, split: str) -> list[Tree]:
-    if isinstance(found := syntax_from(data, split), CFG):
-        raise UsageError("A grammar is scored on trees, not on another grammar.")
-    return found
-
-
-def prepared(trees: list[Tree]) -> list[Tree]:
-    if not (kept := [own for tree in trees if (own := cleaned(tree)) is not None]):
-        raise PolyvecError("The trees have no words.")
-    return kept
-
-
-def bracketed(node: Any) -> str:
-    return escaped(node) if isinstance(node, str) else f"({' '.join([node.label(), *map(bracketed, node)])})"

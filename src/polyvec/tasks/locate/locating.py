@@ -1,17 +1,16 @@
-"""Using a detector, trained here or elsewhere: tiles, thresholds and COCO's scores."""
+"""Using a detector, trained here or elsewhere: tiles, thresholds and categories."""
 
-import io
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from PIL import Image
 
 from polyvec.core.errors import UsageError
 from polyvec.core.progress import Progress, notice, silent
-from polyvec.read.coco import Annotated, Coco, mask_of, read_coco
+from polyvec.read.coco import Annotated, Coco, read_coco
 from polyvec.read.scenes import Scene
-from polyvec.tasks.locate.found import Detections, Found, run_lengths
+from polyvec.tasks.locate.found import Detections, Found
+from polyvec.tasks.locate.scores import coco_scores
 from polyvec.tasks.locate.settings import Finding
 from polyvec.tasks.locate.tiles import joined, windows_of
 from polyvec.tasks.looking import Looking
@@ -39,18 +38,13 @@ class Locating(Looking):
 
     def _detect(self, find: Any, scenes: list[Scene], **options: Any) -> list[Detections]:
         how = Finding(**options)
-        if how.threshold is not None and how.threshold > 1:
-            raise UsageError(f"threshold is {how.threshold}; it runs from 0 to 1.")
-        least, tile = (
-            self.usual_threshold if how.threshold is None else how.threshold,
-            self.tile_ if how.tile is None else how.tile,
-        )
+        least = self.usual_threshold if how.threshold is None else how.threshold
+        tile = self.tile_ if how.tile is None else how.tile
         windows = [windows_of(own.size, tile) for own in scenes]
 
         def run(job: tuple[Image.Image, Any]) -> list[Found]:
-            return find(
-                job[0] if job[1][2:] == job[0].size and not any(job[1][:2]) else job[0].crop(job[1]), least
-            )
+            picture, window = job
+            return find(picture if window == (0, 0, *picture.size) else picture.crop(window), least)
 
         seen = iter(
             self.runtime.map(
@@ -87,49 +81,10 @@ class Locating(Looking):
         masks: bool,
         tile: int | None = None,
     ) -> dict[str, Any]:
-        ids = {name.casefold(): number for number, name in enumerate(categories.values(), 1)}
-        right, found, sizes = list[Any](), list[Any](), []
-        for first in range(0, len(pictures), step := 8 * self.runtime.threads):
-            shown = [own.picture() for own in pictures[first : first + step]]
-            scenes = [Scene(row, one, [0], one.size, held=[one]) for row, one in enumerate(shown, first)]
-            for own in self._detect(find, scenes, threshold=0, tile=tile):
-                own.has_masks, (width, height) = masks, own.scene.size
-                found += own.to_coco(own.scene.row, ids)
-                sizes.append({"id": own.scene.row, "width": width, "height": height})
-                for one in pictures[own.scene.row].annotations:
-                    entry: dict[str, Any] = {
-                        "image_id": own.scene.row,
-                        "category_id": ids[categories[one["category_id"]].casefold()],
-                        "id": len(right) + 1,
-                    }
-                    entry |= (
-                        {"segmentation": run_lengths(mask_of(one, own.scene.size, (0, 0, width, height)))}
-                        if masks
-                        else {}
-                    )
-                    right.append({"iscrowd": 0, "area": one["bbox"][2] * one["bbox"][3]} | one | entry)
-        truth = {
-            "info": {},
-            "images": sizes,
-            "annotations": right,
-            "categories": [{"id": own} for own in set(ids.values())],
-        }
-        scores = {"pictures": len(pictures), "objects": len(right)} | precisions(truth, found, "bbox", "")
-        return scores | (precisions(truth, found, "segm", "mask_") if masks else {})
+        def detections() -> Iterator[Detections]:
+            for first in range(0, len(pictures), step := 8 * self.runtime.threads):
+                shown = [own.picture() for own in pictures[first : first + step]]
+                scenes = [Scene(row, one, [0], one.size, held=[one]) for row, one in enumerate(shown, first)]
+                yield from self._detect(find, scenes, threshold=0, tile=tile)
 
-
-def precisions(truth: dict[str, Any], found: list[Any], kind: str, prefix: str) -> dict[str, float]:
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
-    numbers = [0.0] * 3
-    if found:
-        with redirect_stdout(io.StringIO()):
-            (coco := COCO()).dataset = truth
-            coco.createIndex()
-            judge = COCOeval(coco, coco.loadRes([dict(own) for own in found]), kind)
-            judge.evaluate()
-            judge.accumulate()
-            judge.summarize()
-        numbers = [max(0.0, float(own)) for own in judge.stats[:3]]
-    return {prefix + name: own for name, own in zip(("map", "ap50", "ap75"), numbers, strict=True)}
+        return coco_scores(pictures, detections(), categories, masks)

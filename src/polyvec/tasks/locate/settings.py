@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from polyvec.core.errors import UsageError
 from polyvec.core.schedule import Schedule
 from polyvec.core.settings import Settings, changed_default, setting
 
@@ -44,3 +45,8 @@ class Finding(Settings):
     tile: int | None = setting(
         None, "Also look at overlapping squares of this side, for small objects in large pictures.", least=0
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.threshold is not None and self.threshold > 1:
+            raise UsageError(f"threshold is {self.threshold}; it runs from 0 to 1.")

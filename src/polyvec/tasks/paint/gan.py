@@ -1,94 +1,33 @@
-"""A convolutional GAN (Radford et al., 2016) with spectral normalisation (Miyato et al., 2018)."""
+"""Learning to make pictures like some, with a GAN."""
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
-from torch import Tensor, nn
-from torch.nn.functional import softplus
-from torch.nn.utils.parametrizations import spectral_norm
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.parallel import batches
 from polyvec.core.progress import Progress, silent
 from polyvec.nets.backbone import as_picture, as_tensor
+from polyvec.nets.trainable.adversarial import LATENT, Players
 from polyvec.nets.trainable.loop import Habits, seeded
 from polyvec.read.collection import report_skipped
 from polyvec.read.examples import content_key
-from polyvec.read.scenes import picture_inputs, scenes_of
+from polyvec.read.scenes import scenes_of
 from polyvec.tasks.holding import held_out
+from polyvec.tasks.looking import inputs_of
 from polyvec.tasks.output_guard import Guard, is_ours
 from polyvec.tasks.paint.settings import GanSettings
 from polyvec.tasks.task import NetworkTask
 from polyvec.vision.overlays import save_picture, sheet
 
-LATENT = 64
-USUAL_SIZE, LARGEST = 64, 256
+USUAL_SIZE = 64
 SHOWN, COMPARED = 64, 500  # samples
 AT_ONCE = 64
-
-
-class Players(nn.Module):
-    """A picture's side is a few cells, doubled several times and then trimmed."""
-
-    def __init__(self, side: int, channels: int, width: int) -> None:
-        super().__init__()
-        doublings = max(1, math.ceil(math.log2(side / 7)))
-        cells, widths = (
-            math.ceil(side / 2**doublings),
-            [width << min(level, 3) for level in range(doublings + 1)],
-        )
-        self.side, grown, judged = side, list[nn.Module](), list[nn.Module]()
-        for narrow, wide in pairwise(widths):
-            grown[:0] = [
-                nn.BatchNorm2d(wide),
-                nn.ReLU(),
-                nn.ConvTranspose2d(wide, narrow, 4, 2, 1, bias=False),
-            ]
-            judged += [spectral_norm(nn.Conv2d(narrow, wide, 4, 2, 1)), nn.LeakyReLU(0.2)]
-        self.generator = nn.Sequential(
-            nn.Linear(LATENT, widths[-1] * cells**2),
-            nn.Unflatten(1, (-1, cells, cells)),
-            ChannelsLast(),
-            *grown,
-            nn.BatchNorm2d(width),
-            nn.ReLU(),
-            nn.Conv2d(width, channels, 3, padding=1),
-        )
-        self.discriminator = nn.Sequential(
-            ChannelsLast(),
-            spectral_norm(nn.Conv2d(channels, width, 3, padding=1)),
-            nn.LeakyReLU(0.2),
-            *judged,
-            nn.Flatten(),
-            nn.Linear(widths[-1] * (side >> doublings) ** 2, 1),
-        )
-        self.to(memory_format=torch.channels_last)
-
-    def forward(
-        self, noise: Tensor
-    ) -> Tensor:  # (batch, LATENT) to (batch, channels, side, side) from 0 to 1
-        return self.generator(noise)[..., : self.side, : self.side].float().sigmoid()
-
-    def loss(self, real: Tensor) -> Tensor:
-        """The discriminator's. One pass back serves both players (Shen et al., 2021): for each sample, the
-        gradient of the generator's loss is that of the discriminator's times -exp(-score).
-        """
-        fake = self(torch.randn(len(real), LATENT, device=real.device))
-        trusted, doubted = self.discriminator(2 * torch.cat([real, fake]) - 1).float().chunk(2)
-        ratios = -(-doubted.detach().clamp(min=-30)).exp()[..., None, None]
-        fake.register_hook(lambda gradient: gradient * ratios)
-        return softplus(-trusted).mean() + softplus(doubted).mean()
-
-
-class ChannelsLast(nn.Module):
-    def forward(self, x: Tensor) -> Tensor:
-        return x.contiguous(memory_format=torch.channels_last)
 
 
 class Gan(GanSettings, NetworkTask):
@@ -112,7 +51,7 @@ class Gan(GanSettings, NetworkTask):
         return super().fit(X, y, samples=samples or beside, **options)
 
     def _learn(self, X: Any, y: Any, running: dict[str, Any], samples: Any = None, **columns: Any) -> None:
-        inputs = picture_inputs(X, "train", **columns)
+        inputs = inputs_of(X, "train", **columns)
         if samples:
             inputs = besides_samples(inputs, Path(samples))
         pictures = self._read(inputs, running["progress"])
@@ -138,34 +77,41 @@ class Gan(GanSettings, NetworkTask):
         self._keep(network)
         self.scores_ = {"read": len(pictures), "trained_on": len(taught)}
         if len(held):
-            made = np.array(self.generate(COMPARED, seed=0)).reshape(-1, *taught.shape[1:])
-            self.scores_ |= {
-                "sample_distance": nearness(made, taught),
-                "held_out_distance": nearness(held, taught),
-            }
+            self.scores_["sample_distance"] = nearness(self._samples(), taught)
+            self.scores_["held_out_distance"] = nearness(held, taught)
 
     def _read(self, inputs: list[Any], progress: Progress) -> np.ndarray:
-        """The middle square of every picture, page and frame, as (pictures, side, side, channels)."""
-        if self.size and self.size > LARGEST:
-            raise UsageError(f"size is {self.size}; it must be at most {LARGEST}.")
+        """The pictures to learn from, which set the side and the channels."""
         sample = scenes_of(inputs[:: len(inputs) // 16 + 1], USUAL_SIZE, whole=True)
         sides = [min(own.size) for own in sample if not isinstance(own, UnreadableFile)]
-        self.side_, found, skipped = self.size or max(8, min(USUAL_SIZE, max(sides, default=0))), [], {}
-        for own in scenes_of(inputs, self.side_):
-            if isinstance(own, UnreadableFile):
-                skipped[str(own.path)] = own.cause
-            else:
-                found.append(np.asarray(ImageOps.fit(own.held[0], (self.side_, self.side_))))
-                progress(own.row + 1, len(inputs), "reading")
-        report_skipped(skipped)
-        if len(found) < 10:
+        self.side_ = self.size or max(8, min(USUAL_SIZE, max(sides, default=0)))
+        if len(found := squares_of(inputs, self.side_, progress)) < 10:
             raise PolyvecError(f"A GAN needs at least ten pictures, not {len(found)}; thousands are better.")
         pictures = np.stack(found)
         self.channels_ = 1 if (pictures == pictures[..., :1]).all() else 3
         return np.ascontiguousarray(pictures[..., : self.channels_])
 
+    def _samples(self) -> np.ndarray:
+        return np.array(self.generate(COMPARED, seed=0)).reshape(COMPARED, self.side_, self.side_, -1)
+
+    def evaluate(self, X: Any, y: Any = None, **columns: Any) -> dict[str, Any]:
+        """How far a sample lies from the nearest of these pictures, and one of them from the nearest sample.
+
+        The first grows when samples look unlike the pictures, and the second when they lack variety.
+        """
+        if not (found := squares_of(inputs_of(X, "test", **columns), self.side_, silent)):
+            raise PolyvecError("There is no picture that can be read.")
+        pictures, made = np.stack(found), self._samples()
+        made = np.broadcast_to(made, (*made.shape[:3], 3))
+        return {
+            "pictures": len(pictures),
+            "sample_distance": nearness(made, pictures),
+            "picture_distance": nearness(pictures[:: len(pictures) // COMPARED + 1], made),
+        }
+
     def _made(self, network: Players, noise: np.ndarray) -> Iterator[Image.Image]:
-        for own in batches(np.array_split(noise, math.ceil(len(noise) / AT_ONCE)), lambda _: 1, 8):
+        parts = np.array_split(noise, math.ceil(len(noise) / AT_ONCE))
+        for own in batches(parts, lambda _: 1, 8):
             made = self.runtime.map(lambda part: network(torch.from_numpy(part).to(self.runtime.device)), own)
             yield from (as_picture(one) for part in made for one in part)
 
@@ -185,6 +131,19 @@ class Gan(GanSettings, NetworkTask):
         """Also draws samples there, as samples.png."""
         super().save(folder)
         save_picture(sheet(self.generate(SHOWN, seed=0)), Path(folder).expanduser() / "samples.png")
+
+
+def squares_of(inputs: list[Any], side: int, progress: Progress) -> list[np.ndarray]:
+    """The middle square of every picture, page and frame, as (side, side, 3)."""
+    found, skipped = [], {}
+    for own in scenes_of(inputs, side):
+        if isinstance(own, UnreadableFile):
+            skipped[str(own.path)] = own.cause
+        else:
+            found.append(np.asarray(ImageOps.fit(own.held[0], (side, side))))
+            progress(own.row + 1, len(inputs), "reading")
+    report_skipped(skipped)
+    return found
 
 
 def besides_samples(inputs: list[Any], folder: Path) -> list[Any]:
@@ -209,11 +168,11 @@ def noise_of(count: int, seed: int | None, is_walk: bool) -> np.ndarray:
     return (noise[starts] * np.cos(angles) + noise[starts + 1] * np.sin(angles)).astype(np.float32)
 
 
-def nearness(pictures: np.ndarray, taught: np.ndarray) -> float:
-    """The median distance to the nearest training picture, as the root mean square of levels from 0 to 1."""
-    rows, step = torch.tensor(pictures).flatten(1) / 255, 2**24 // taught[0].size + 1
+def nearness(pictures: np.ndarray, others: np.ndarray) -> float:
+    """The median distance to the nearest of `others`, as the root mean square of levels from 0 to 1."""
+    rows, step = torch.tensor(pictures).flatten(1) / 255, 2**24 // others[0].size + 1
     parts = (
-        torch.tensor(taught[first : first + step]).flatten(1) / 255 for first in range(0, len(taught), step)
+        torch.tensor(others[first : first + step]).flatten(1) / 255 for first in range(0, len(others), step)
     )
     least = torch.stack([torch.cdist(rows, own).amin(1) for own in parts]).amin(0)
     return float(least.median()) / math.sqrt(rows.shape[1])

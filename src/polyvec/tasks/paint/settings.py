@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from polyvec.core.compute import Compute
+from polyvec.core.errors import UsageError
 from polyvec.core.schedule import Schedule
 from polyvec.core.settings import setting
 
@@ -11,6 +12,10 @@ from polyvec.core.settings import setting
 class GanSettings(Schedule):
     size: int | None = setting(None, "The pictures' side, up to 256; by default theirs, up to 64.", least=8)
     width: int = setting(32, "Channels in the layers nearest to the picture.", least=2)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_size(self.size, 256)
 
 
 @dataclass(eq=False)
@@ -22,3 +27,12 @@ class StyleSettings(Compute):
         "timm/vgg16.tv_in1k", "Whose features to match: VGG, or another of timm's, such as resnet18."
     )
     seed: int = setting(0, "For the noise that a texture starts from.", least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_size(self.size, 2048)
+
+
+def check_size(size: int | None, most: int) -> None:
+    if size and size > most:
+        raise UsageError(f"size is {size}; it must be at most {most}.")

@@ -11,7 +11,6 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from polyvec.core.errors import UsageError
 from polyvec.core.progress import Progress, silent
 from polyvec.nets.backbone import as_picture, as_tensor
 from polyvec.nets.runtime import Runtime
@@ -21,7 +20,7 @@ from polyvec.tasks.backbones import pretrained_backbone
 from polyvec.tasks.looking import Looking
 from polyvec.tasks.paint.settings import StyleSettings
 
-SMALLEST, LARGEST = 128, 2048  # pixels
+SMALLEST = 128  # pixels
 CONTENT_WEIGHT, SMOOTHNESS = 0.35, 0.1
 RATE = 0.04
 
@@ -96,8 +95,6 @@ class Stylizer(StyleSettings, Looking):
 
     def stylize(self, content: Any, style: Any, *, progress: Progress = silent) -> Stylized:
         """Each is a `Path`, a PIL picture or an array. With no content, it makes a square of texture."""
-        if self.size > LARGEST:
-            raise UsageError(f"size is {self.size}; it must be at most {LARGEST}.")
         painting, photo = (
             picture_of(style, self.size),
             None if content is None else picture_of(content, self.size),

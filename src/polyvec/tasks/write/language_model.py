@@ -90,8 +90,8 @@ class LanguageModel(LanguageModelSettings, Writer):
             return math.exp(mean), -mean
 
         lengths = np.array(list(map(len, windows)))
-        rate = {"lstm": 4e-3, "rnn": 2e-3, "transformer": 2e-3}[self.network] * min(1, 256 / self.width)
-        habits = Habits(rate, self._batch_size(lengths), 5, 300, 0.1, True)
+        rate = {"lstm": 4e-3, "rnn": 2e-3, "transformer": 2e-3}[self.network]
+        habits = Habits(self._rate(rate), self._batch_size(lengths), 5, 300, 0.1, True)
         loop = self._loop(network, habits, map(np.array, windows), running)
         self.curves_ = loop.run(lengths, loss, validate if held else None)
         self._keep(network)

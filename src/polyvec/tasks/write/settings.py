@@ -40,5 +40,5 @@ class Sampling(Settings):
     top_k: int | None = setting(40, "Draw each token from so many of the likeliest.", least=1)
     max_tokens: int = setting(256, "Stop a text that has not ended after so many tokens.", least=1)
     seed: int | None = setting(
-        None, "The same seed gives the same texts; by default they are new each time.", least=0
+        None, "The same seed gives the same texts or pictures; by default they are new each time.", least=0
     )

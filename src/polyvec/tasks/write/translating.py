@@ -78,9 +78,9 @@ class Translating:
     def _attention(self, source: list[int], target: list[int], plan: Plan) -> np.ndarray:
         raise NotImplementedError
 
-    def predict(self, X: Any, *, beams: int = BEAMS) -> list[str]:
+    def predict(self, X: Any, *, beams: int = BEAMS, progress: Progress = silent) -> list[str]:
         """What each text becomes. `X` is a list of texts, or a `Path` to a file, folder or table."""
-        return [own.text for own in self.translate(X, beams=beams)]
+        return [own.text for own in self.translate(X, beams=beams, progress=progress)]
 
     def translate(self, X: Any, *, beams: int = BEAMS, progress: Progress = silent) -> list[Translation]:
         """Like `predict`, with the place in its source of each part."""

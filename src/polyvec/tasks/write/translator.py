@@ -5,28 +5,26 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from polyvec.core.errors import PolyvecError
 from polyvec.core.progress import count, notice
 from polyvec.nets.padding import like_lengths, padded
 from polyvec.nets.trainable.decoder import END, START, TextToText
-from polyvec.nets.trainable.loop import Habits, autocast, seeded
+from polyvec.nets.trainable.loop import Habits, seeded
 from polyvec.nets.trainable.search import beam_search
-from polyvec.nets.trainable.token_loss import SmoothedLoss, log_probabilities
 from polyvec.read.pairs import Pairs, pairs_from
 from polyvec.tasks.holding import held_out, parted
+from polyvec.tasks.task import MOST_CELLS
 from polyvec.tasks.write.baseline import learn_dictionary, word_for_word
 from polyvec.tasks.write.settings import TranslatorSettings
 from polyvec.tasks.write.translating import BEAMS, Plan, Translating, bleu
-from polyvec.tasks.write.writer import MOST_CELLS, Writer, next_states
+from polyvec.tasks.write.writer import States, Writer, mean_loss, next_states
 from polyvec.text.language import languages_in
 from polyvec.text.passages import Splitter
 from polyvec.text.sentences import sentence_spans
 
 LONGEST = 2048  # tokens on a side of a training pair; attention's memory grows with their square
-SMOOTHING = 0.1
 SINGLE_SHARE = 0.9  # of sources that are one sentence, from which a model is one of sentences
 
 
@@ -62,15 +60,16 @@ class Translator(TranslatorSettings, Translating, Writer):
             network = self._build()
         lengths = np.array([[len(side) for side in own] for own in examples])
         rate, epochs = (2e-3, 6) if self.network == "transformer" else (4e-3, 5)
-        habits = Habits(
-            rate * min(1, 256 / self.width), self._batch_size(lengths[:, 1]), epochs, 1000, 0.05, True
-        )
+        habits = Habits(self._rate(rate), self._batch_size(lengths[:, 1]), epochs, 1000, 0.05, True)
         loop = self._loop(network, habits, (np.array(side) for own in examples for side in own), running)
-        self.curves_ = loop.run(
-            lengths.max(1) * LONGEST + lengths[:, 1],
-            lambda batch: loss_of(network, [examples[place] for place in batch]),
-            (lambda: self._validate(network, checks)) if checks else None,
-        )
+
+        def loss(batch: np.ndarray) -> Tensor:
+            return mean_loss(network.decoder, states_of(network, [examples[at] for at in batch], MOST_CELLS))
+
+        def validate() -> tuple[float, float]:
+            return self._validate(network.decoder, states_of(network, checks, MOST_CELLS // 4))
+
+        self.curves_ = loop.run(lengths.max(1) * LONGEST + lengths[:, 1], loss, validate if checks else None)
         self._keep(network)
         self.dictionary_ = learn_dictionary(taught.sources, taught.targets, self.seed)
         self.scores_ = {"read": len(pairs.sources), "trained_on": len(examples)}
@@ -99,16 +98,6 @@ class Translator(TranslatorSettings, Translating, Writer):
         }
         self.longest_ = 16 + max(len(target) for _, target in examples) * 5 // 4
 
-    def _validate(self, network: TextToText, examples: list[Any]) -> tuple[float, float]:
-        """The score is the geometric mean of the right tokens' probabilities."""
-        with torch.no_grad(), autocast(self.runtime):
-            chances = [
-                log_probabilities(states, network.decoder.words, wanted)
-                for states, wanted in states_of(network, examples, MOST_CELLS // 4)
-            ]
-        loss = -float(torch.cat(chances).mean())
-        return float(np.exp(-loss)), loss
-
     def _scores(self, sources: list[str], targets: list[str], beams: int = BEAMS) -> dict[str, Any]:
         baseline = bleu([word_for_word(text, self.dictionary_) for text in sources], targets)
         return super()._scores(sources, targets, beams) | {"word_for_word_bleu": baseline}
@@ -133,13 +122,8 @@ class Translator(TranslatorSettings, Translating, Writer):
         return cache.looked()
 
 
-def states_of(network: TextToText, examples: list[Any], cells: int) -> Any:
+def states_of(network: TextToText, examples: list[Any], cells: int) -> States:
     for group in like_lengths([max(map(len, own)) for own in examples], cells):
         sources, targets = zip(*(examples[place] for place in group), strict=True)
         cache = network.start(padded(sources, network.decoder.words.weight.device))
         yield next_states(network.decoder, cache, targets)
-
-
-def loss_of(network: TextToText, examples: list[Any]) -> Tensor:
-    states, wanted = map(torch.cat, zip(*states_of(network, examples, MOST_CELLS), strict=True))
-    return SmoothedLoss.apply(states, network.decoder.words.weight, wanted, SMOOTHING) / len(wanted)

@@ -1,23 +1,27 @@
 """What translators and language models share: subwords, the network's shape, and the next token's loss."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 
 from polyvec.nets.padding import padded
 from polyvec.nets.trainable.decoder import Cache, Decoder
+from polyvec.nets.trainable.loop import autocast
 from polyvec.nets.trainable.text import PADDING
+from polyvec.nets.trainable.token_loss import SmoothedLoss, log_probabilities
 from polyvec.tasks.task import NetworkTask
 from polyvec.tasks.write.settings import WriterSettings
 from polyvec.text.subwords import learn_byte_pairs, lossless_tokenizer
 
 STEP_TOKENS = 1024  # of the written side, in a step of training
-MOST_CELLS = 8192  # in one padded rectangle, so that one long example does not multiply a step's memory
+SMOOTHING = 0.1
+States = Iterable[tuple[Tensor, Tensor]]  # what `next_states` gives for each of some batches
 
 
 class Writer(WriterSettings, NetworkTask):
@@ -40,6 +44,17 @@ class Writer(WriterSettings, NetworkTask):
         layers = self.layers or (3 if self.network == "transformer" else 2)
         return self.network, self._tokenizer.get_vocab_size(), self.width, layers, self.dropout
 
+    def _rate(self, usual: float) -> float:
+        """A wide network needs smaller steps."""
+        return usual * min(1, 256 / self.width)
+
+    def _validate(self, decoder: Decoder, parts: States) -> tuple[float, float]:
+        """The geometric mean of the right tokens' probabilities, and the loss. `parts` are made lazily."""
+        with torch.no_grad(), autocast(self.runtime):
+            chances = [log_probabilities(states, decoder.words, wanted) for states, wanted in parts]
+        mean = float(torch.cat(chances).mean())
+        return math.exp(mean), -mean
+
     def _batch_size(self, lengths: np.ndarray) -> int:
         tokens = STEP_TOKENS * (1 if self.runtime.on_cpu else 4)
         return max(2, min(round(tokens / lengths.mean()), len(lengths) // 4))
@@ -51,3 +66,8 @@ def next_states(decoder: Decoder, cache: Cache, sequences: Sequence[Sequence[int
     wanted = ids[:, 1:].flatten()
     places = (wanted != PADDING).nonzero()[:, 0]
     return decoder(ids[:, :-1], cache).flatten(0, 1).index_select(0, places), wanted[places]
+
+
+def mean_loss(decoder: Decoder, parts: States) -> Tensor:
+    states, wanted = map(torch.cat, zip(*parts, strict=True))
+    return SmoothedLoss.apply(states, decoder.words.weight, wanted, SMOOTHING) / len(wanted)

@@ -24,10 +24,10 @@ SHORT, TURNS = 2.0, 3  # a program that takes under so many seconds is run so of
 OFFLINE = {"HF_HUB_OFFLINE": "1"}  # or a peer would ask the hub for updates at each start
 
 
-def side(who, name, paths, scratch, times_warm=True):
+def side(who, name, paths, scratch, times_warm=True, offline=OFFLINE):
     """The seconds until a new process has done the work, and those of doing it again."""
     command = [sys.executable, "-m", "board.side", who, name, *paths]
-    options = {"env": os.environ | OFFLINE | {"TMPDIR": scratch}, "text": True}
+    options = {"env": os.environ | offline | {"TMPDIR": scratch}, "text": True}
     with tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         with subprocess.Popen(
@@ -88,6 +88,12 @@ def measure(feature, path, scratch):
             for own in shlex.split(template)
         ]
 
+    if not (rehearsed := RESULTS.with_name(f"rehearsed-{feature.name}")).exists():  # downloads and compiles
+        for who in ("peers", "ours"):
+            side(who, feature.name, paths, scratch, times_warm=False, offline={})
+        if feature.command:
+            command(filled(feature.command))
+        rehearsed.touch()
     script, theirs = side("peers", feature.name, paths, scratch)
     found = {"Library": (side("ours", feature.name, paths, scratch)[1], theirs)}
     if feature.command:

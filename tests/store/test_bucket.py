@@ -49,7 +49,7 @@ def test_a_bucket_gives_the_rows_of_the_same_folder(bucket, tmp_path, tiny_sigli
     assert list(there["skipped"]) == [f"{source}/b.jpg"]
     assert rows_of(address, source) == rows_of("here", folder)
 
-    assert command("index", "--store", address, "--json")[0]["unchanged"] == here["encoded"]
+    assert command("index", "--store", address, "--json")[0]["unchanged"] == here["encoded"] + 1  # a copy
     [hit] = command("search", "odd names", "--under", f"{source}/sub", "--store", address, "--json")
     assert hit["path"] == f"{source}/sub/it's 100% #1 + ü?.TXT"
     like = command("search", "--like", f"{source}/rocket.tif", "--store", address, "--json")

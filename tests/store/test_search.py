@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from samples import NOTES, cosines, photo, tone, write_files, write_media, write_pdf
+from samples import NOTES, cosines, photo, tone, topic_lines, write_files, write_media, write_pdf
 
 import polyvec
 from polyvec import PolyvecError
@@ -150,3 +150,13 @@ def test_the_approximate_index_is_built_kept_current_and_as_good(store, monkeypa
     (notes / "a.csv").unlink()
     store.index(notes)
     assert names(store.search("a damp puppy")) == ["zoo.txt"]
+
+
+@pytest.mark.parametrize("known", [0, 3])
+def test_texts_that_a_model_knows_no_word_of_hide_no_others(store, monkeypatch, known):
+    monkeypatch.setattr(upkeep, "APPROXIMATE_FROM", 100)
+    polyvec.Word2Vec(dim=16, epochs=1).fit(topic_lines(200)).save("words")
+    rows = [f"q{n}z" for n in range(200)] + ["fruita", "metalb", "fruitc"][:known]
+    store.index(write_files(Path("notes"), {"a.csv": "\n".join(["text", *rows])}), text_model="words")
+    assert {hit.text for hit in store.search("fruitb")} == set(rows[200:])
+    assert [hit.text for hit in store.search("q7z")] == ["q7z"]

@@ -17,7 +17,8 @@ from polyvec.store.table import OWNER, Snapshot, all_of
 
 QUOTED = re.compile(r'["“„«]([^"“”„«»]+)["”“»]')
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u9fff\uf900-\ufaff"
-LETTER = rf"[^\W_{UNSPACED}\uac00-\ud7af]"  # Korean puts its particles on the word
+# Korean puts its particles on the word. Ignoring case in such wide ranges would take milliseconds to compile.
+LETTER = rf"(?-i:[^\W_{UNSPACED}\uac00-\ud7af])"
 ALIKE = {own: f"[{group}]" for group in ("'’‘ʼ", '"“”„', "-‐‑–−") for own in group}
 LIGATURES = {"ffi": "ﬃ", "ffl": "ﬄ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}
 # A line may break anywhere, and in a reply goes on behind a ">".

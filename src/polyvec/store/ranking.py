@@ -18,11 +18,11 @@ from polyvec.store.exact import LETTER, UNSPACED, matches_of, pattern_for, phras
 from polyvec.store.hit import Hit
 from polyvec.store.probes import Probe
 from polyvec.store.table import ROWS_AT_ONCE, Row, Snapshot, matrix
-from polyvec.store.upkeep import KEYWORD_RULES, PARTITION_ROWS
+from polyvec.store.upkeep import KEYWORD_RULES, METRIC, partitions_for
 
 CANDIDATES = 60  # from each search, at least
 KEYWORD_DEPTH = 5  # times as many keyword scores, for the candidates that only the vector search found
-PROBED_ROWS = 40_000  # an approximate search looks at this many vectors, or a tenth of them if that is more
+PROBED_ROWS = 450_000  # an approximate search looks at this many vectors, or a quarter if that is more
 QUOTED_PENALTY = 1.5  # in log-odds
 UNSPACED_WORD = re.compile(f"[{UNSPACED}]{{1,12}}")
 
@@ -91,13 +91,14 @@ class Ranking:
 
     def _nearest(self, probe: Probe, depth: int) -> dict[int, float]:
         """Cosines by row id."""
-        partitions = max(PROBED_ROWS, self._sizes[probe.space.column] // 10, 20 * depth) // PARTITION_ROWS
+        size = self._sizes[probe.space.column]
+        partitions = math.ceil(partitions_for(size) * max(PROBED_ROWS, size / 4, 20 * depth) / size)
         search = {
             "column": probe.space.column,
             "q": probe.vector,
             "k": depth,
             "refine_factor": 2,
-            "metric": "dot",
+            "metric": METRIC,
         }
         # Under a filter, Lance goes on to further partitions until it has enough rows.
         search["minimum_nprobes" if self._where else "nprobes"] = partitions

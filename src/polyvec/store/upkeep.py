@@ -1,12 +1,13 @@
 """Keeping the table compact and its indexes current."""
 
+import math
 from datetime import timedelta
 from typing import Any
 
 import pyarrow as pa
 
 from polyvec.store.table import SCHEMA, Table
-from polyvec.store.versions import manifests_of, torn
+from polyvec.store.versions import FAILURES, manifests_of, remove_torn
 
 # ICU finds the words of Chinese and Japanese. Its own stop list spans many languages, so we give one.
 STOP_WORDS = (
@@ -20,10 +21,8 @@ KEYWORD_RULES: dict[str, Any] = {
     "custom_stop_words": STOP_WORDS.split(),
     "max_token_length": 130,  # a SHA-512 is a word too
 }
-APPROXIMATE_FROM = (
-    20_000  # rows; below this, an exact search of a space takes about as long as encoding the query
-)
-PARTITION_ROWS = 1024
+APPROXIMATE_FROM = 20_000  # rows; below this, an exact search takes about as long as encoding the query
+METRIC = "cosine"  # Lance scans it three times as fast as "dot", and unlike "l2" it leaves zero vectors out
 FRAGMENT_ROWS = 131_072
 MOST_SMALL_FRAGMENTS = 8
 
@@ -64,8 +63,7 @@ def tidy(table: Table, spare_columns: set[str]) -> None:
 
 def prepare(table: Table) -> None:
     """Make the table and its keyword index, so that rows are searched by the same rules from the start."""
-    for manifest in torn(table.path):
-        manifest.unlink()
+    remove_torn(table.path)
     if not table.newest():
         table.create()
     if lacking := [own for own in SCHEMA if own.name not in table.latest().dataset.schema.names]:
@@ -102,7 +100,14 @@ def update_indexes(dataset: Any, sizes: dict[str, int]) -> None:
             if size < 4 * int(names[column].rpartition("_")[2]):
                 continue
             dataset.drop_index(names[column])
-        partitions = max(1, size // PARTITION_ROWS)
-        dataset.create_index(
-            column, "IVF_SQ", f"{column}_{size}", "dot", num_partitions=partitions, sample_rate=64
-        )
+        shape = {"num_partitions": partitions_for(size), "sample_rate": 64}
+        try:
+            dataset.create_index(column, "IVF_SQ", f"{column}_{size}", METRIC, **shape)
+        except FAILURES as error:
+            if "KMeans cannot train" not in str(error):  # on vectors that are nearly all zero
+                raise
+
+
+def partitions_for(size: int) -> int:
+    """Few, since building the index compares every vector with each, and a search takes a large share."""
+    return max(1, min(size // 4096, math.isqrt(size) // 3))

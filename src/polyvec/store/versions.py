@@ -55,6 +55,23 @@ def is_whole(table: Path, manifest: Path) -> bool:
     return all(found >= (told or 1) for found, told in sizes)
 
 
+def opens(table: Path, manifest: Path) -> bool:
+    try:
+        lance.dataset(table, version=number_of(manifest)).describe_indices()
+    except FAILURES:
+        return False
+    return True
+
+
+def remove_torn(table: Path) -> None:
+    """Files reach the disk in any order, so an older manifest can be short too, and would stop the cleanup."""
+    for manifest in torn(table):
+        manifest.unlink()
+    for manifest in () if is_remote(table) else manifests_of(table)[1:]:
+        if not opens(table, manifest):
+            manifest.unlink()
+
+
 def torn(table: Path) -> list[Path]:
     """The manifests that are newer than the newest whole one.
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from safetensors.torch import load_file, save_file
 from samples import MINILM, NOTES, cosines, photo, write_media
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -97,6 +98,21 @@ def test_an_encoder_works_in_a_grid_search(minilm):
     assert search.fit(texts, labels).predict(["a poodle", "a truck"]).tolist() == [0, 1]
 
 
+def test_a_clone_keeps_a_trained_model_that_is_one_of_its_settings():
+    compressor = polyvec.Compressor(dim=2).fit(np.random.default_rng(0).random((9, 216)))
+    features = clone(
+        polyvec.VideoFeatures(image_model="color", audio_model="none", image_compressor=compressor)
+    )
+    assert features.dim == (2 + features.top) * 2 + 1
+    counts = polyvec.TfIdf().fit(["red hat"])
+    assert list(clone(polyvec.Classifier(encoder=counts)).encoder.vocabulary_) == ["hat", "red"]
+
+
+def test_a_kind_that_has_to_be_trained_is_not_looked_for_on_the_hub(command, notes):
+    said = command("embed", notes, "--model", "tfidf", "-o", "a.npy", status=2)
+    assert "polyvec train tfidf" in " ".join(said.split())
+
+
 def test_a_model_s_own_code_is_never_run():
     folder = Path(shutil.copytree(locate(MINILM).folder, "custom"))
     config = json.loads((folder / "config.json").read_text()) | {
@@ -110,15 +126,13 @@ def test_a_model_s_own_code_is_never_run():
 
 
 @pytest.mark.parametrize("name", ["tiny_clip", "tiny_siglip"])
-@pytest.mark.parametrize("damage", ["a missing tensor", "a short file"])
+@pytest.mark.parametrize("damage", ["1.mlp.fc1", "token_embedding", "a short file"])
 def test_damaged_weights_are_refused(name, damage, request):
     file = Path(shutil.copytree(request.getfixturevalue(name), "broken"), "model.safetensors")
     if damage == "a short file":
         os.truncate(file, 9000)
     else:
-        save_file(
-            {key: value.clone() for key, value in load_file(file).items() if "1.mlp.fc1" not in key}, file
-        )
+        save_file({key: value.clone() for key, value in load_file(file).items() if damage not in key}, file)
     with pytest.raises(PolyvecError, match=r"no weights for|cannot be loaded"):
         polyvec.load(file.parent).encode(["a"])
 

@@ -4,12 +4,15 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+import polyvec
 from polyvec import UnreadableFile
 from polyvec.read import apart
+from polyvec.read.files import expect_files, read_file
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces all the caps")
 
@@ -23,6 +26,8 @@ def faulty(file, *arguments, sound=Image.open, **options):
         ctypes.string_at(0)
     if "hangs" in file.name:
         ctypes.PyDLL(None).sleep(600)  # with the GIL held
+    if "lingers" in file.name:
+        ctypes.CDLL(None).usleep(50_000)  # so that the results before it are sent
     if "swells" in file.name:
         bytes(17 * 2**30)
     return sound(file, *arguments, **options)
@@ -61,6 +66,25 @@ def test_embed_writes_a_null_and_the_cause(pictures, command):
     rows = pq.read_table("out.parquet").to_pylist()
     assert [row["error"] for row in rows] == [None, *CAUSES.values(), None]
     assert [bool(row["vector"]) for row in rows] == [True, False, False, False, True]
+
+
+def test_small_files_around_a_crash_keep_their_places(pictures):
+    Image.new("RGB", (8, 8), "red").save(pictures / "lingers.png")
+    paths = [pictures / f"{own}.png" for own in ("a", "lingers", "crashes", "z", "swells", "a")]
+    encoder = polyvec.load("color")
+    found = list(encoder.encode_each(paths))
+    assert [found[2].cause, found[4].cause] == [CAUSES["crashes.png"], CAUSES["swells.png"]]
+    good = [0, 1, 3, 5]
+    assert np.array_equal([found[at] for at in good], encoder.encode([Image.open(paths[at]) for at in good]))
+
+
+def test_embed_starts_a_decoder_only_for_files_that_need_one(pictures, notes):
+    expect_files(notes)
+    assert not apart._idle
+    expect_files(pictures / "a.png")
+    [decoder] = apart._idle
+    assert next(read_file(pictures / "a.png")).content.size == (32, 32)
+    assert apart._idle == [decoder]
 
 
 def test_filter_skips_the_file(pictures, command):

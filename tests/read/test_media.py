@@ -7,7 +7,7 @@ from samples import DATA, needs, photo, tone, write_media
 
 from polyvec import UnreadableFile
 from polyvec.read.files import read_file
-from polyvec.read.media import frame_at
+from polyvec.read.video import frame_at
 
 
 def grey(level):

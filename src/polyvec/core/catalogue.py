@@ -92,3 +92,8 @@ VIDEO = Method("video:VideoFeatures", "A picture and a sound vector for each sec
 def look_up(name: str) -> Entry | None:
     """Find a model by its short name or its Hugging Face id."""
     return next((entry for entry in CATALOGUE if name.lower() in (entry.name, entry.source.lower())), None)
+
+
+def is_built_in(model: object) -> bool:
+    """Whether it names a formula or video features, which have no files. A `Path` never does."""
+    return isinstance(model, str) and model.lower() in (*FORMULAS, "video")

@@ -1,6 +1,9 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 class PolyvecError(Exception):
@@ -41,6 +44,12 @@ class EmptyVocabulary(PolyvecError, ValueError):
 
 class NotTrained(PolyvecError, AttributeError):
     """Something that `fit` sets was read before it."""
+
+
+def or_raise(result: Result | UnreadableFile) -> Result:
+    if isinstance(result, UnreadableFile):
+        raise result
+    return result
 
 
 def check_k(k: int) -> None:

@@ -29,9 +29,13 @@ class Saved(Settings):
     _ARRAYS: ClassVar[tuple[str, ...]] = ()
 
     def __getattr__(self, name: str) -> Any:
-        if not self.__sklearn_is_fitted__() and (name[-1] == "_" != name[0] or hasattr(type(self), name)):
-            raise NotTrained(f"This {type(self).__name__} is not trained yet. Call fit first.")
+        if name[-1] == "_" != name[0] or hasattr(type(self), name):  # it is learned, or a property failed
+            self.check_trained()
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def check_trained(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotTrained(f"This {type(self).__name__} is not trained yet. Call fit first.")
 
     def _become(self, fitted: Self) -> Self:
         """`fit` learns in a new model and takes its state at the end, so that a failure changes nothing."""

@@ -45,6 +45,10 @@ class Settings:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {declared.name: getattr(self, declared.name) for declared in fields(self)}
 
+    def __sklearn_clone__(self) -> Self:
+        """By default, scikit-learn would untrain a model that was given as a setting."""
+        return type(self)(**self.get_params())
+
     def forget(self) -> None:
         """Drop what cached properties hold. Other attributes may be a caller's, as scikit-learn's are."""
         for name in list(vars(self)):

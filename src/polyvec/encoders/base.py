@@ -12,15 +12,16 @@ import numpy as np
 from polyvec.audio.heard import Heard
 from polyvec.core.arrays import SAMPLE_RATE, Matrix, Vector, Wave, unit
 from polyvec.core.compute import usable_cores
-from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError, or_raise
 from polyvec.core.parallel import batches, chain_reads, one_ahead
-from polyvec.core.places import is_remote, located
+from polyvec.core.places import located
 from polyvec.core.settings import Settings
-from polyvec.read.files import read_file
+from polyvec.read.files import is_read_whole, read_file
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Item, Modality
+from polyvec.read.small_files import Decoded, small_files_decoded
 
-THUMBNAIL = 2**14  # pixels, or bytes of a file
+THUMBNAIL = 2**14  # pixels
 JOBS: dict[Any, Any] = {"text": (512, 2**19), "image": (32, 2**27), "audio": (8, 2**21), "video": (1, 1)}
 
 
@@ -96,8 +97,9 @@ class Encoder(Settings):
 
     def encode_each(self, inputs: Sequence[Any]) -> Iterator[Vector | UnreadableFile]:
         """Like `encode`, as a stream, with an error in the place of each file that cannot be read."""
-        self.picture_side  # noqa: B018  (loaded here, so that reading threads do not race to do it)
-        pieces = chain_reads(inputs, self._pieces, in_pool=is_worth_a_thread, threads=usable_cores())
+        side = self.picture_side  # loaded here, so that reading threads do not race to do it
+        sources = inputs if self.moving else small_files_decoded(inputs, self.takes, side)
+        pieces = chain_reads(sources, self._pieces, in_pool=is_worth_a_thread, threads=usable_cores())
         total: Any = 0
         weight = 0.0
         for batch in one_ahead(batches(pieces, work, 1)):
@@ -131,12 +133,15 @@ class Encoder(Settings):
     def _items(self, source: Any) -> Iterable[Item]:
         if isinstance(source, str):
             return [Item("text", source)]
-        if not isinstance(source, os.PathLike):
+        if isinstance(source, Decoded):
+            path, items = source.path, iter(source)
+        elif isinstance(source, os.PathLike):
+            path = located(source).expanduser()
+            items = read_file(path, self.takes, side=self.picture_side, moving=self.moving)
+        else:
             from polyvec.read.memory import items_in_memory
 
             return items_in_memory(source, self.moving)
-        path = located(source).expanduser()
-        items = read_file(path, self.takes, side=self.picture_side, moving=self.moving)
         return [Item("text", "\n".join(item.content for item in items))] if kind_of(path) == "text" else items
 
     def _encode_items(self, items: list[Item]) -> Iterator[Vector]:
@@ -179,21 +184,13 @@ def as_list(inputs: Iterable[Any]) -> list[Any]:
     return list(inputs)
 
 
-def or_raise(vector: Vector | UnreadableFile) -> Vector:
-    if isinstance(vector, UnreadableFile):
-        raise vector
-    return vector
-
-
 def is_worth_a_thread(source: Any) -> bool:
-    """Pictures are, but not thumbnails: on those, threads mostly wait for each other."""
+    """Pictures and documents are, but not thumbnails: on those, threads mostly wait for each other."""
     if isinstance(source, os.PathLike):
-        return kind_of(located(source)) == "image" and (
-            is_remote(source) or (os.path.isfile(source) and os.path.getsize(source) > THUMBNAIL)
-        )
+        return is_read_whole(located(source))
     if hasattr(source, "getbands"):
         return source.width * source.height > THUMBNAIL
-    return not isinstance(source, str) and getattr(source, "size", np.inf) > 3 * THUMBNAIL
+    return not isinstance(source, str | Decoded) and getattr(source, "size", np.inf) > 3 * THUMBNAIL
 
 
 def check_finite(vectors: Matrix, model: object) -> Matrix:

@@ -1,14 +1,14 @@
 """Fewer numbers and fewer bits for any vectors: PCA, whitening and a byte a value, as YouTube-8M has."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from polyvec.core.arrays import Matrix
+from polyvec.core.arrays import Matrix, Vector
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import count, silent
 from polyvec.encoders.compressor_settings import CompressorSettings
@@ -130,6 +130,9 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
 
     def encode(self, inputs: Iterable[Any]) -> Matrix:
         return self.values(self.compress(inputs))
+
+    def encode_each(self, inputs: Sequence[Any]) -> Iterator[Vector]:
+        return iter(self.encode(inputs))
 
     def inverse_transform(self, X: Any) -> Matrix:
         if np.asarray(X).dtype == np.uint8:

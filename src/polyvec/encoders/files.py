@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.catalogue import FORMULAS, look_up
+from polyvec.core.catalogue import FORMULAS, TRAINED, look_up
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import notice
 from polyvec.core.saving import causes, lack_of_room
@@ -77,17 +77,7 @@ class ModelFiles:
 
     def arrays(self) -> dict[str, Any]:
         """All its weights, as float32 arrays."""
-        import torch
-        from safetensors.torch import load_file
-
-        tensors: dict[str, Any] = {}
-        for name in needed(sorted(os.listdir(self.network_folder))):
-            if WEIGHTS.fullmatch(name):
-                path = self.network_folder / name
-                tensors |= (
-                    load_file(path) if path.suffix != ".bin" else torch.load(path, "cpu", weights_only=True)
-                )
-        return {name: own.float().numpy() for name, own in tensors.items()}
+        return {name: own.float().numpy() for name, own in tensors_in(self.network_folder).items()}
 
     def check_weights(self) -> None:
         from safetensors import SafetensorError, safe_open
@@ -123,6 +113,17 @@ def needed(names: list[str]) -> list[str]:
     return [name for name in names if DESCRIPTIONS.fullmatch(name) or name == CARD] + weights
 
 
+def tensors_in(folder: Path) -> dict[str, Any]:
+    import torch
+    from safetensors.torch import load_file
+
+    tensors: dict[str, Any] = {}
+    for name in filter(WEIGHTS.fullmatch, needed(sorted(os.listdir(folder)))):
+        path = folder / name
+        tensors |= torch.load(path, "cpu", weights_only=True) if path.suffix == ".bin" else load_file(path)
+    return tensors
+
+
 def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
     """Find a catalogue name, a folder or a Hugging Face id. The network is used only for missing files."""
     if isinstance(model, str) and model.lower() in FORMULAS:
@@ -141,6 +142,10 @@ def locate(model: str | Path, revision: str | None = None) -> ModelFiles:
     elif folder.is_file():
         raise PolyvecError(
             f"A store needs a model's folder. Make one with `polyvec export {model} -o FOLDER`."
+        )
+    if model in TRAINED:
+        raise UsageError(
+            f"{model} learns from your data. Run `polyvec train {model} DATA -o MODEL`, and give MODEL."
         )
     if not isinstance(model, str) or not HUB_ID.fullmatch(model):
         raise PolyvecError(

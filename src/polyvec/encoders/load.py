@@ -1,10 +1,10 @@
 """From a model's name or folder to the model."""
 
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from polyvec.core.catalogue import FORMULAS, TRAINED, VIDEO, look_up
+from polyvec.core.catalogue import FORMULAS, TRAINED, VIDEO, is_built_in, look_up
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.model_folder import is_model, open_model
@@ -86,8 +86,7 @@ def name_of(encoder: Any, given: Any) -> str:
         return encoder.files.name
     if not isinstance(given, str | Path):
         return encoder.kind
-    is_named = isinstance(given, str) and given.lower() in (*FORMULAS, "video")
-    return str(given).lower() if is_named else Path(given).expanduser().resolve().name
+    return str(given).lower() if is_built_in(given) else Path(given).expanduser().resolve().name
 
 
 def named(encoder: Any) -> dict[str, Any]:
@@ -117,11 +116,7 @@ def load_compressor(compressor: Any, encoder: Any, given: Any) -> Any:
 
 
 def class_at(place: str) -> Any:
-    module, name = place.split(":")
-    return getattr(
-        import_module(f"polyvec.{module}" if module.startswith("tasks.") else f"polyvec.encoders.{module}"),
-        name,
-    )
+    return resolve_name(f"polyvec.{place}" if place.startswith("tasks.") else f"polyvec.encoders.{place}")
 
 
 def trained_class(kind: str) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from polyvec.encoders.pretrained import PictureSide
-from polyvec.nets.borrowed import accelerate, from_transformers, transformers_network
+from polyvec.nets.borrowed import accelerate, from_transformers, pooled, transformers_network
 from polyvec.vision.preprocessing import Preprocessing, by_processor, by_timm
 
 
@@ -26,13 +26,7 @@ class TransformersPictureEncoder(PictureSide):
 
     def picture_forward(self) -> Callable[..., Tensor]:
         network = self._network
-
-        def forward(**pixels: Tensor) -> Tensor:
-            output = network(**pixels)
-            pooled = getattr(output, "pooler_output", None)
-            return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)
-
-        return forward
+        return lambda **pixels: pooled(network(**pixels))
 
 
 class TimmEncoder(PictureSide):

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from polyvec.core.errors import PolyvecError
+from polyvec.encoders.files import tensors_in
 from polyvec.encoders.pretrained import TextSide
 from polyvec.nets.attention import equal_lengths
 from polyvec.nets.bert import Bert
@@ -95,15 +95,9 @@ class SentenceEncoder(TextSide):
         name = self.files.json(f"{path}/config.json").get("activation_function", "Tanh").rpartition(".")[2]
         if name not in ACTIVATIONS:
             raise PolyvecError(f"{self.model} ends with the activation {name}, which polyvec does not run.")
-        file = self.files.folder / path / "model.safetensors"
-        stored = (
-            load_file(file)
-            if file.exists()
-            else torch.load(file.with_name("pytorch_model.bin"), "cpu", weights_only=True)
-        )
         layer = {
             key.removeprefix("linear."): value.to(self.runtime.device).float()
-            for key, value in stored.items()
+            for key, value in tensors_in(self.files.folder / path).items()
         }
         activation = getattr(nn, name)()
         return lambda pooled: activation(nn.functional.linear(pooled, layer["weight"], layer.get("bias")))

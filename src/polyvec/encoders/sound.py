@@ -12,6 +12,8 @@ from polyvec.core.errors import PolyvecError
 from polyvec.encoders.pretrained import Pretrained
 from polyvec.nets.borrowed import from_transformers, transformers_network
 
+SHORTEST = SAMPLE_RATE // 10  # samples, which is more than any first convolution takes
+
 
 class SoundEncoder(Pretrained):
     """The mean of the model's last states. It gives no words."""
@@ -31,9 +33,7 @@ class SoundEncoder(Pretrained):
         extractor, network = self._parts
 
         def forward(wave: Wave) -> Tensor:
-            wave = np.pad(
-                wave, (0, max(0, SAMPLE_RATE // 10 - len(wave)))
-            )  # longer than any first convolution
+            wave = np.pad(wave, (0, max(0, SHORTEST - len(wave))))
             features = extractor(wave, sampling_rate=SAMPLE_RATE, return_tensors="pt")
             return network(**features.to(self.runtime.device)).last_hidden_state.mean(1)
 

@@ -39,7 +39,7 @@ class Timelines:
 
     def _seconds(self, path: Path) -> Iterator[Vector]:
         from polyvec.encoders.video import VideoFeatures
-        from polyvec.read.media import sound_by_seconds
+        from polyvec.read.sound import sound_by_seconds
 
         encoder = self._encoder
         if self._modality == "picture":

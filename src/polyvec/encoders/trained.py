@@ -21,6 +21,14 @@ PASSAGE = 1500  # characters, when a store asks for passages
 
 
 class Trained(Saved, Encoder):
+    def encode_queries(self, queries: Iterable[str]) -> Matrix:
+        return self.encode(queries)
+
+    def encode_passages(self, texts: Sequence[str]) -> tuple[list[Passage], Matrix]:
+        parts = [(owner, *part) for owner, text in enumerate(texts) for part in sections(text, PASSAGE)]
+        passages = [Passage(owner, start, start + len(part), []) for owner, start, part in parts]
+        return passages, self.encode_queries([part for _, _, part in parts])
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = True
@@ -56,17 +64,11 @@ class TextModel(Tokens, Trained):
 
     def encode(self, inputs: Iterable[Any]) -> Matrix:
         """A row for each text, list of tokens or file."""
+        self.check_trained()
         inputs = [entry.tolist() if isinstance(entry, np.ndarray) else entry for entry in as_list(inputs)]
         if inputs and all(isinstance(entry, str | list | tuple) for entry in inputs):
             return self.encode_texts(inputs)
         return super().encode(inputs)
-
-    def encode_queries(self, queries: Iterable[str]) -> Matrix:
-        return self.encode(queries)
-
-    def encode_passages(self, texts: Sequence[str]) -> tuple[list[Passage], Matrix]:
-        passages, parts = passages_of(texts)
-        return passages, self.encode_queries(parts)
 
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"lexicon": vars(self.pipeline_.lexicon_)}
@@ -81,12 +83,3 @@ class TextModel(Tokens, Trained):
             model.tagger = trained_class(part["kind"]).restore(part, under("tagger", arrays))
         model.pipeline_ = TextPipeline.like(model, Lexicon(**description.get("lexicon", {})))
         return model
-
-
-def passages_of(texts: Sequence[str]) -> tuple[list[Passage], list[str]]:
-    parts = [
-        (owner, start, part) for owner, text in enumerate(texts) for start, part in sections(text, PASSAGE)
-    ]
-    return [Passage(owner, start, start + len(part), []) for owner, start, part in parts], [
-        own[2] for own in parts
-    ]

@@ -22,7 +22,8 @@ from polyvec.read.apart import apart
 from polyvec.read.blame import reading
 from polyvec.read.files import modalities_in
 from polyvec.read.formats import kind_of
-from polyvec.read.media import frames_by_second, sound_by_seconds
+from polyvec.read.sound import sound_by_seconds
+from polyvec.read.video import frames_by_second
 
 FRAMES_AT_ONCE, WINDOWS_AT_ONCE = 16, 2  # for each thread
 OVERHANG = 0.25  # seconds of sound past the last picture's second that are only a codec's padding
@@ -86,7 +87,7 @@ class VideoFeatures(VideoSettings, Encoder):
     def frames(self, path: str | Path) -> Iterator[Second]:
         """Every second from the first to the last, as a stream. `UnreadableFile` follows a readable part."""
         path = located(path).expanduser()
-        modalities_in(path, ("text", "picture", "sound"))
+        modalities_in(path)
         if kind_of(path) != "video":
             raise UnreadableFile(path, f"it is {kind_of(path)}, not a video")
         failures: list[UnreadableFile] = []  # damage to one stream does not cost the other its seconds

@@ -76,32 +76,27 @@ class WhisperEncoder(SoundEncoder):
         [states] = self.runtime.map(lambda wave: encoder(self.log_mel(wave), whole=False)[0], [wave])
         return states[: STRETCH * whisper.STATES_PER_SECOND].mean(0)
 
-    def _describe(self, states: Tensor, wave: Wave, hiss: Tensor) -> Matrix:
+    def _describe(self, states: Tensor, wave: Wave, hiss: Tensor, by_second: bool = False) -> Matrix:
         """The mean state of each stretch. The middle block knows sounds best; later ones attend to words."""
-        seconds = len(wave) / SAMPLE_RATE
-        heard = states[: math.ceil(seconds * whisper.STATES_PER_SECOND)]
-        means = torch.stack([part.mean(0) for part in heard.tensor_split(math.ceil(seconds / STRETCH))])
-        return check_finite((means - hiss).cpu().numpy(), self.model)
+        seconds, rate = len(wave) / SAMPLE_RATE, whisper.STATES_PER_SECOND
+        heard = states[: math.ceil(seconds * rate)]
+        parts = heard.split(rate) if by_second else heard.tensor_split(math.ceil(seconds / STRETCH))
+        return check_finite((torch.stack([part.mean(0) for part in parts]) - hiss).cpu().numpy(), self.model)
 
-    def encode_sounds(self, waves: Sequence[Wave]) -> Matrix:
+    def _stretches(self, waves: Sequence[Wave], by_second: bool) -> list[Matrix]:
         encoder, hiss = self._encoder, self._hiss
 
         def describe(wave: Wave) -> Matrix:
-            return self._describe(encoder(self.log_mel(wave), whole=False)[0], wave, hiss).mean(0)
+            return self._describe(encoder(self.log_mel(wave), whole=False)[0], wave, hiss, by_second)
 
-        return np.stack(self.runtime.map(describe, waves))
+        return self.runtime.map(describe, waves)
+
+    def encode_sounds(self, waves: Sequence[Wave]) -> Matrix:
+        return np.stack([own.mean(0) for own in self._stretches(waves, by_second=False)])
 
     def encode_seconds(self, waves: Sequence[Wave]) -> list[Matrix]:
         """Each second is heard within its whole wave, which costs a thirtieth of hearing it alone."""
-        encoder, hiss = self._encoder, self._hiss
-
-        def describe(wave: Wave) -> Matrix:
-            states = encoder(self.log_mel(wave), whole=False)[0]
-            heard = states[: math.ceil(len(wave) / SAMPLE_RATE * whisper.STATES_PER_SECOND)]
-            means = torch.stack([part.mean(0) for part in heard.split(whisper.STATES_PER_SECOND)])
-            return check_finite((means - hiss).cpu().numpy(), self.model)
-
-        return self.runtime.map(describe, waves)
+        return self._stretches(waves, by_second=True)
 
     def listen(self, waves: Sequence[Wave], language: str | None = None) -> list[Heard]:
         """`language` is a code such as de. Without it, each wave's own is detected."""

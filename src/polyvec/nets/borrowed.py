@@ -41,10 +41,19 @@ def from_transformers(auto_class: str, folder: Path, **options: Any) -> Any:
         return loader.from_pretrained(folder, trust_remote_code=False, local_files_only=True, **options)
 
 
+def auto_class_for(model_type: str) -> str:
+    """Models in T5's family are saved for embedding without their decoder."""
+    return "AutoModelForTextEncoding" if "t5" in model_type else "AutoModel"
+
+
+def pooled(output: Any) -> Tensor:
+    """A picture network's pooled output or, where no pooler was trained, its class token."""
+    vectors = getattr(output, "pooler_output", None)
+    return output.last_hidden_state[:, 0] if vectors is None else vectors.flatten(1)
+
+
 def transformers_network(folder: Path, runtime: Runtime) -> Any:
-    # Models in T5's family are saved for embedding without their decoder.
-    is_t5 = "t5" in from_transformers("AutoConfig", folder).model_type
-    auto_class = "AutoModelForTextEncoding" if is_t5 else "AutoModel"
+    auto_class = auto_class_for(from_transformers("AutoConfig", folder).model_type)
     network, report = from_transformers(auto_class, folder, dtype=torch.float32, output_loading_info=True)
     if missing := sorted(name for name in report["missing_keys"] if not any(part in name for part in UNUSED)):
         raise PolyvecError(
@@ -81,9 +90,8 @@ class PackedStates(nn.Module):
         step = LENGTH_STEP if self.training and max(map(len, sequences)) < 100 else 1  # far from any limit
         ids = padded(sequences, self.network.device, -1, step)
         mask, filler = ids >= 0, getattr(self.network.config, "pad_token_id", 0) or 0
-        return self.network(input_ids=ids.where(mask, filler), attention_mask=mask.long()).last_hidden_state[
-            mask
-        ]
+        output = self.network(input_ids=ids.where(mask, filler), attention_mask=mask.long())
+        return output.last_hidden_state[mask]
 
 
 def to_train(folder: Path) -> Any:
@@ -93,8 +101,7 @@ def to_train(folder: Path) -> Any:
         part.update(
             {name: 0.0 for name, value in part.to_dict().items() if "drop" in name and type(value) is float}
         )
-    auto_class = "AutoModelForTextEncoding" if "t5" in config.model_type else "AutoModel"
-    network = from_transformers(auto_class, folder, config=config, dtype=torch.float32)
+    network = from_transformers(auto_class_for(config.model_type), folder, config=config, dtype=torch.float32)
     if not hasattr(network, "vision_model"):
         return network
     tower = from_config(config_of(network.vision_model))
@@ -113,9 +120,7 @@ def config_of(network: Any) -> dict[str, Any]:
 
 def from_config(config: dict[str, Any]) -> Any:
     with quietly() as transformers:
-        loader = (
-            transformers.AutoModelForTextEncoding if "t5" in config["model_type"] else transformers.AutoModel
-        )
+        loader = getattr(transformers, auto_class_for(config["model_type"]))
         return loader.from_config(
             transformers.AutoConfig.for_model(**config), trust_remote_code=False
         ).float()

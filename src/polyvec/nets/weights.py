@@ -36,10 +36,13 @@ class Weights:
 
     def __getitem__(self, name: str) -> Tensor:
         """The tensor as it is stored, on the CPU."""
+        return self._file.get_tensor(self._stored_name(name))
+
+    def _stored_name(self, name: str) -> str:
         if name not in self:
             owner = self._source if isinstance(self._source, Path) else "The model"
             raise PolyvecError(f"{owner} has no weights for {name}.")
-        return self._file.get_tensor(self._names[name])
+        return self._names[name]
 
     def placed(self, name: str, *, exact: bool = True) -> Tensor:
         """A copy on the device: in float32, or if not `exact`, at the runtime's precision."""
@@ -48,7 +51,7 @@ class Weights:
     def table(self, name: str) -> Tensor:
         """An embedding table. On the CPU it stays on disk, and only the rows in use are ever read."""
         # A mapping of its own lets the one that holds every other tensor's pages be closed.
-        return self._open().get_tensor(self._names[name]).to(self.runtime.device)
+        return self._open().get_tensor(self._stored_name(name)).to(self.runtime.device)
 
     def linear(self, *names: str, activation: str = "") -> Linear:
         """One layer whose output is the named layers' outputs, side by side."""

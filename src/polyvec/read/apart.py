@@ -28,7 +28,12 @@ MOST_MEMORY = 2**34  # bytes, which hold the copies that the largest picture goe
 MARKUP_MEMORY, MEMORY_PER_BYTE = 2**30, 50
 MARKUP_SECONDS, BYTES_PER_SECOND = 5, 2**19
 GATHERING = 0.02  # seconds for which results wait for others, to share a message
-PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from polyvec.read.apart import serve; serve()"
+PIPE = 2**20  # bytes, so that a picture passes without the two ends taking turns
+ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # its idle threads would spin and take memory
+    "MALLOC_TOP_PAD_": str(2**25),  # or glibc gives each picture's memory back, and faults it in again
+}
+PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import {}; from polyvec.read.apart import serve; serve()"
 
 
 class Message(NamedTuple):
@@ -101,23 +106,25 @@ def in_proportion(size: int) -> Iterator[None]:
 
 
 class Decoder:
-    """The parent's end of a decoding process, which lives until its input is closed."""
+    """The parent's end of a decoding process, which lives until its input is closed. It imports `module`."""
 
-    def __init__(self) -> None:
+    def __init__(self, module: str = __name__) -> None:
         self.process: Any
         self.process = subprocess.Popen(
-            [sys.executable, "-c", PROGRAM, *map(os.path.abspath, sys.path)],
+            [sys.executable, "-c", PROGRAM.format(module), *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # its idle threads would spin and take memory
+            env=os.environ | ENVIRONMENT,
             start_new_session=True,  # Ctrl-C is for the parent, which would take it here for a crash
         )
-        if not self.process.stdout.readline():
-            self.close()
-            raise PolyvecError(f"Cannot start {sys.executable} to decode files. Install polyvec again.")
+        widen(self.process.stdout)
+        self._is_ready = False
 
     def ask(self, path: Path, read: Any, arguments: tuple[Any, ...]) -> None:
+        self._is_ready = self._is_ready or bool(self.process.stdout.readline())
+        if not self._is_ready:
+            raise PolyvecError(f"Cannot start {sys.executable} to decode files. Install polyvec again.")
         with suppress(BrokenPipeError):  # `answer` says why
             send((os.getcwd(), keys_for(path), PATIENCE, path, read, arguments), self.process.stdin)
 
@@ -131,6 +138,19 @@ class Decoder:
         self.process.kill()
         with suppress(BrokenPipeError), self.process:
             pass
+
+
+def widen(pipe: Any) -> None:
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # the user's allowance is spent
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE)
+
+
+def start_decoders(number: int, module: str) -> None:
+    """Have so many get ready while the caller does something else, such as loading a model."""
+    _idle.extend([Decoder(module) for _ in range(number - len(_idle))])
 
 
 def free_decoder() -> Decoder:

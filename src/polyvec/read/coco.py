@@ -14,9 +14,10 @@ from PIL import Image
 
 from polyvec.core.errors import MalformedLine, PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import notice
-from polyvec.read.annotated.files import files_of, suffix_of
+from polyvec.read.annotated.files import files_of
 from polyvec.read.blame import reading
 from polyvec.read.collection import checked
+from polyvec.read.formats import suffix_of
 from polyvec.read.scenes import picture_of
 from polyvec.read.text import read_text
 from polyvec.read.walk import walk

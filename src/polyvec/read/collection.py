@@ -1,27 +1,26 @@
 """A collection of documents, read one at a time: a file's lines, a table's rows or a folder's files."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.compute import usable_cores
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError, or_raise
+from polyvec.core.parallel import chain_reads
 from polyvec.core.places import located
 from polyvec.core.progress import count, notice
 from polyvec.read.blame import reading
 from polyvec.read.columns import DocumentColumns
-from polyvec.read.files import read_file
+from polyvec.read.files import is_read_whole, read_file
 from polyvec.read.formats import TABLES, format_of
-from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table, text_places
-from polyvec.read.rows import as_text, find, find_id, is_missing, require, row_text
-from polyvec.read.text import read_text, stream_text
+from polyvec.read.rows import as_text, find_id, is_missing, require, row_text
+from polyvec.read.small_files import Decoded, small_files_decoded
+from polyvec.read.splits import chosen_split
+from polyvec.read.text import read_text, split_lines, stream_text
 from polyvec.read.walk import walk
-
-LINE_END = re.compile(r"\r\n?")
 
 
 class Documents:
@@ -58,6 +57,7 @@ class Documents:
             return self._files(data) if is_folder else self._lines(data)
         if isinstance(data, list | tuple) and data and all(isinstance(entry, os.PathLike) for entry in data):
             self.ids = list(map(str, data))
+            return map(or_raise, texts_of(data))
         return (entry if type(entry) is str else in_memory(entry) for entry in data)
 
     def _rows(self, path: Path) -> Iterator[str]:
@@ -88,12 +88,13 @@ class Documents:
     def _files(self, folder: Path) -> Iterator[str]:
         listing = walk(str(folder))
         self.ids, skipped = [], dict(listing.closed)
-        for path in map(Path, sorted(listing.files)):
-            try:
-                yield text_of(path)
+        paths = list(map(Path, sorted(listing.files)))
+        for path, text in zip(paths, texts_of(paths), strict=True):
+            if isinstance(text, UnreadableFile):
+                skipped[str(path)] = text.cause
+            else:
+                yield text
                 self.ids.append(path.relative_to(folder).as_posix())
-            except UnreadableFile as error:
-                skipped[str(path)] = error.cause
         for name in self.fields:
             self.fields[name] = [id.partition("/")[0] * ("/" in id) for id in self.ids]
         report_skipped(skipped)
@@ -127,6 +128,8 @@ def in_memory(entry: Any) -> Any:
 
 
 def text_of(path: Any) -> str:
+    if isinstance(path, Decoded):
+        return "\n".join(item.content for item in path)
     path = located(path).expanduser()
     with reading(path):
         if format_of(path) is None:  # corpora often have no extension, or one such as .en or .tok
@@ -136,9 +139,18 @@ def text_of(path: Any) -> str:
 
 def text_or_error(value: Any) -> str | UnreadableFile:
     try:
-        return text_of(value) if isinstance(value, os.PathLike) else value
+        return text_of(value) if isinstance(value, os.PathLike | Decoded) else value
     except UnreadableFile as error:
         return error
+
+
+def texts_of(paths: Iterable[Any]) -> Iterator[str | UnreadableFile]:
+    return chain_reads(
+        small_files_decoded(paths, {"text"}),
+        lambda source: [text_or_error(source)],
+        in_pool=lambda source: not isinstance(source, Decoded) and is_read_whole(source),
+        threads=usable_cores(),
+    )
 
 
 def text_in_parts(path: Path) -> Iterable[str]:
@@ -151,39 +163,12 @@ def whole_lines(parts: Iterable[str]) -> Iterator[str]:
     for part in chain(parts, ["\n"]):
         text = part.removeprefix("\n") if after_return else part
         after_return = part.endswith("\r")
-        first, *others = (LINE_END.sub("\n", text) if "\r" in text else text).split("\n")
+        first, *others = split_lines(text)
         held.append(first)
         if others:
             yield "".join(held)
             held = [others.pop()]
             yield from others
-
-
-def chosen_split(table: Table, named: str | None, usual: str, also: tuple[str, ...] = ()) -> Table:
-    """The rows of the named split; without a name, those of the usual one if the table has it."""
-    wanted = (named or usual).casefold()
-    if wanted == "all" or (named is None and find(table.columns, "split") is None):
-        return table
-    place = require(table.columns, "split")
-    splits = [as_text(row[place]).casefold() for row in table.rows()]
-    # "test" also finds test2016, and "val" validation, unless a split has that very name.
-    chosen = {wanted} & set(splits) or {name for name in splits if name.startswith(wanted)}
-    is_held = usual == "train" and splits and all(name.startswith(("dev", "val", "test")) for name in splits)
-    if not chosen and (named or is_held):
-        raise UsageError(
-            f"it has no split {wanted!r}, only {', '.join(sorted(set(splits))[:10])}; give --split"
-        )
-    if not chosen:
-        return table
-    chosen |= {name for name in splits if name.startswith(also)}
-    if named is None and (taken := sum(name in chosen for name in splits)) < len(splits):
-        notice(
-            f"Taking the {taken:,} {usual}{' and validation' * bool(also)} rows of {len(splits):,}; "
-            f"--split all also takes {', '.join(map(repr, sorted({*splits} - chosen)[:10]))}."
-        )
-    return replace(
-        table, rows=lambda: (row for row, name in zip(table.rows(), splits, strict=True) if name in chosen)
-    )
 
 
 def report_skipped(skipped: dict[str, str]) -> None:

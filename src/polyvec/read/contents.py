@@ -19,12 +19,13 @@ from polyvec.read.formats import CONTAINERS, format_of, kind_of
 from polyvec.read.item import INSIDE, Item
 from polyvec.read.mail import Mail, messages_in, read_mail
 from polyvec.read.member import in_memory
+from polyvec.read.room import SWELLING
 from polyvec.read.text import MOST_BYTES
 
 CHANGED = "it has changed since it was indexed; run `polyvec index`"
 DEEPEST = 12  # files inside files
 MOST_ENTRIES = 2_000_000
-SWELLING, SPARE = 200, 2**29  # all that is unpacked may be this many times the file, and so many bytes more
+SPARE = 2**29  # bytes that the members may have beyond SWELLING times the file's size
 ORNAMENT = 10_000  # bytes; a smaller picture inside a message's text is a logo or an icon
 # As in a folder, but for a Maildir's own dotted folders.
 HIDDEN = re.compile(r"(^|/)(__MACOSX/|Thumbs\.db$|~\$|\.(?!\.?/|[^/]+/(cur|new)/))")
@@ -58,7 +59,7 @@ class Contents:
     def _file(self, path: Path, names: tuple[str, ...], mail: Mail | None) -> Iterator[Item]:
         """`mail` is the message that it came with."""
         form, member = format_of(path), INSIDE.join(names) or None
-        modalities_in(path, ("text", "picture", "sound"))
+        modalities_in(path)
         if form in ("zip", "tar", "mbox"):
             yield from self._members(path, entries_of(path, form), names, mail)
         elif form == "eml":

@@ -1,5 +1,6 @@
 """A column of dates as people write them. The whole column decides whether the day or month comes first."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterable, Sequence
@@ -73,3 +74,12 @@ def as_written(cell: str, day_first: bool) -> tuple[datetime, int] | None:
                 one, other = (own.replace(year=own.year - 100) for own in (one, other))
             return one, 10 if one == other else 7 if one.month == other.month else 4
     return None
+
+
+def seconds_in(clock: str) -> float:
+    """Of 75, 1:15 or 00:01:15,000; NaN for anything else."""
+    try:
+        parts = [float(part) for part in clock.replace(",", ".").split(":")]
+    except ValueError:
+        return math.nan
+    return round(sum(part * 60**power for power, part in enumerate(reversed(parts))), 6)

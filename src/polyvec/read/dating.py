@@ -4,11 +4,11 @@ import re
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from xml.etree import ElementTree
 
 from polyvec.read.documents import local_name
 from polyvec.read.formats import format_of
-from polyvec.read.packages import package_of, unzipped
+from polyvec.read.packages import package_of
+from polyvec.read.zipped import unzipped
 
 WRITTEN = re.compile(r"(?:D:)?(\d{4})(?:[-:]?(\d\d)(?:[-:]?(\d\d)(?:[T ]?(\d\d):?(\d\d):?(\d\d)?)?)?)?")
 UNSET = ("0001", "1601", "1904-01-01", "1970-01-01", "0101")  # what programs write for no date
@@ -18,7 +18,7 @@ EXIF, TAKEN, DIGITIZED, CHANGED = 0x8769, 0x9003, 0x9004, 0x0132
 def date_of(path: Path) -> str | None:
     """In ISO's form, as the file has it, without its time zone."""
     with suppress(Exception):  # whatever is wrong with the file, its reader will say
-        return next((date for own in written_dates(path) if (date := as_iso(own))), None)
+        return next((date for own in written_dates(path) if (date := stamp_as_iso(own))), None)
     return None
 
 
@@ -45,12 +45,12 @@ def written_dates(path: Path) -> list[str | None]:
         return []
     with unzipped(path) as archive:
         part = "meta.xml" if "meta.xml" in archive.NameToInfo else "docProps/core.xml"
-        root = package_of(archive)[1] if form == "epub" else ElementTree.fromstring(archive.read(part))
+        root = package_of(archive)[1] if form == "epub" else archive.xml(part)
     found = {local_name(own): own.text for own in root.iter()}
     return list(map(found.get, ("created", "creation-date", "date", "modified")))
 
 
-def as_iso(written: str | None) -> str | None:
+def stamp_as_iso(written: str | None) -> str | None:
     if not (found := WRITTEN.match(str(written or "").strip())):
         return None
     parts = [int(own) for own in found.groups() if own]

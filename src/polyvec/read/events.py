@@ -8,12 +8,12 @@ from typing import Any
 
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import count, notice
-from polyvec.read.collection import chosen_split
 from polyvec.read.columns import CorpusColumns
 from polyvec.read.dates import as_written, is_day_first
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table
 from polyvec.read.rows import as_text, find, require
+from polyvec.read.splits import chosen_split
 
 DECIMAL_COMMA = re.compile(r"[-+]?\d+,(?!\d{3}$)\d+")  # 1,200 could be either
 

@@ -13,8 +13,9 @@ import numpy as np
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
 from polyvec.core.progress import notice
 from polyvec.read.blame import reading
-from polyvec.read.collection import chosen_split, report_skipped
+from polyvec.read.collection import report_skipped
 from polyvec.read.columns import ExampleColumns
+from polyvec.read.dates import seconds_in
 from polyvec.read.files import MODALITIES
 from polyvec.read.formats import TABLES, format_of, kind_of
 from polyvec.read.grid import Table
@@ -22,11 +23,9 @@ from polyvec.read.inputs import only_table, read_inputs
 from polyvec.read.item import Item
 from polyvec.read.roles import find_roles
 from polyvec.read.rows import as_text, find, is_missing, row_text
+from polyvec.read.splits import SPLITS, TRAINING, VALIDATION, chosen_split, is_validation
 
-VALIDATION = ("dev", "val")
 LONGEST_VECTOR = 4096  # numbers; as sound, a quarter of a second
-TRAINING = {"train", "training"}
-SPLITS = TRAINING | {"dev", "val", "valid", "validation", "test", "testing"}
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ def from_folder(
     tops = {parts[0].casefold() for parts in places.values() if parts}
     has_classes = any(len(parts) > 1 and parts[0].casefold() in TRAINING for parts in places.values())
     has_splits = bool(tops & TRAINING) and (tops <= SPLITS or (has_classes and len(tops & SPLITS) > 1))
-    is_validation = None
+    held = None
     if has_splits and (named or usual) != "all":
         wanted = ((named or usual).casefold(), *VALIDATION * (labelled and not named and usual == "train"))
         places = {path: own for path, own in places.items() if own and own[0].casefold().startswith(wanted)}
@@ -164,9 +163,9 @@ def from_folder(
             )
         if others := sorted(top for top in tops if not top.startswith(wanted)):
             notice(f"Passing over the folders {', '.join(others)}; --split all takes them too.")
-        is_validation = [not parts[0].casefold().startswith(wanted[0]) for parts in places.values()]
+        held = [not parts[0].casefold().startswith(wanted[0]) for parts in places.values()]
     labels = [parts[has_splits] if len(parts) > has_splits else None for parts in places.values()]
-    return Examples([(path,) for path in places], labels if labelled else None, is_validation=is_validation)
+    return Examples([(path,) for path in places], labels if labelled else None, is_validation=held)
 
 
 def from_table(
@@ -191,7 +190,7 @@ def from_table(
         labels = (row[roles.label] for row in cells)
         examples.labels = [own if isinstance(own, list) else as_text(own) for own in labels]
     if validates and roles.split is not None:
-        examples.is_validation = [name.casefold().startswith(VALIDATION) for name in column(roles.split)]
+        examples.is_validation = [is_validation(row[roles.split]) for row in cells]
     examples.table, examples.chosen = table, roles.named(table.columns)
     return examples
 
@@ -206,15 +205,6 @@ def file_in(folder: Path, name: str, start: str, end: str) -> Path | Clip | None
             f"the start {start!r} and end {end!r} of {name} are not rising seconds, such as 75 or 1:15"
         )
     return Clip(path, *times)
-
-
-def seconds_in(cell: str) -> float:
-    try:
-        return sum(
-            float(part) * 60**power for power, part in enumerate(cell.replace(",", ".").split(":")[::-1])
-        )
-    except ValueError:
-        return np.nan
 
 
 def modalities_of(value: Any) -> tuple[str, ...]:

@@ -1,18 +1,19 @@
 """Any file to its items."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, get_args
 
+from polyvec.core.compute import usable_cores
 from polyvec.core.errors import UnreadableFile
-from polyvec.read.apart import apart
+from polyvec.read.apart import apart, start_decoders
 from polyvec.read.blame import reading
 from polyvec.read.columns import Columns
 from polyvec.read.formats import CONTAINERS, TABLES, format_of, kind_of
 from polyvec.read.item import Item, Kind, Modality
 from polyvec.read.rows import read_rows
+from polyvec.read.walk import walk
 
 MODALITIES: dict[Kind, tuple[Modality, ...]] = {
     "text": ("text",),
@@ -20,6 +21,7 @@ MODALITIES: dict[Kind, tuple[Modality, ...]] = {
     "audio": ("sound",),
     "video": ("picture", "sound"),
 }
+EVERY_MODALITY: tuple[Modality, ...] = get_args(Modality)
 HINTS = {
     "pst ost": "convert them to mbox with readpst (pst-utils)",
     "msg": "convert them to .eml with msgconvert (libemail-outlook-message-perl)",
@@ -32,12 +34,16 @@ HINTS = {
     "dat": "if it is winmail.dat, unpack it with tnef",
 }
 HARMLESS = {"plain", "delimited", "jsonl", "subtitles"}
-TEXT_READERS = {
-    "pdf": "pdf",
-    "pptx": "packages",
-    "odt": "packages",
-    "epub": "packages",
-    "subtitles": "subtitles",
+EARLY_DECODERS = 4  # at most; others start when they are needed
+TEXT_READERS = {  # module:function, imported when such a file is met
+    "plain": "documents:read_plain",
+    "html": "documents:read_html",
+    "docx": "documents:read_docx",
+    "pdf": "pdf:read_pdf",
+    "pptx": "packages:read_pptx",
+    "odt": "packages:read_odt",
+    "epub": "packages:read_epub",
+    "subtitles": "subtitles:read_subtitles",
 }
 
 
@@ -48,7 +54,7 @@ def unsupported(path: Path) -> str:
     return f"{suffix} files are not supported{hint}"
 
 
-def modalities_in(path: Path, wanted: Collection[Modality]) -> list[Modality]:
+def modalities_in(path: Path, wanted: Collection[Modality] = EVERY_MODALITY) -> list[Modality]:
     """What a file can give, going by its name and size."""
     with reading(path):
         if not path.stat().st_size:
@@ -63,7 +69,7 @@ def modalities_in(path: Path, wanted: Collection[Modality]) -> list[Modality]:
 
 def read_file(
     path: Path,
-    wanted: Collection[Modality] = ("text", "picture", "sound"),
+    wanted: Collection[Modality] = EVERY_MODALITY,
     columns: Columns | None = None,
     side: int | None = None,
     moving: bool = False,
@@ -89,38 +95,51 @@ def read_file(
 
 def decoded(path: Path, read: Callable[..., Iterator[Item]], *arguments: Any) -> Iterator[Item]:
     """In another process, if the file's format needs a decoder that could crash."""
-    if format_of(path) in HARMLESS | CONTAINERS:
+    if needs_decoder(path):
+        yield from apart(path, read, *arguments)
+    else:
         with reading(path):
             yield from read(path, *arguments)
-    else:
-        yield from apart(path, read, *arguments)
 
 
-def items_of(path: Path, *how: Any) -> Iterator[Item]:
-    return reader_for(path, *how)(path)
+def needs_decoder(path: Path | str) -> bool:
+    return format_of(path) not in (*HARMLESS, *CONTAINERS, None)
 
 
-def reader_for(
+def is_read_whole(path: Path) -> bool:
+    """Whether it is a picture or a document, of which several can be decoded at a time."""
+    return kind_of(path) in ("image", "text") and needs_decoder(path)
+
+
+def expect_files(source: Path) -> None:
+    """Start the processes that will decode a file, or a folder's first files."""
+    first = walk(str(source), most=min(usable_cores(), EARLY_DECODERS)).files
+    if forms := [format_of(path) for path in first if needs_decoder(path) and format_of(path) != "parquet"]:
+        pictures = forms.count("image")
+        start_decoders(pictures or 1, f"polyvec.read.{'pictures' if pictures else 'files'}")
+
+
+def items_of(
     path: Path, modality: Modality, columns: Columns, side: int | None, moving: bool
-) -> Callable[[Path], Iterator[Item]]:
-    form = format_of(path)
+) -> Iterator[Item]:
+    form = format_of(path) or ""
     if form in TABLES:
-        return partial(read_rows, columns=columns)
-    if modality == "text":
-        if form in CONTAINERS:
-            return read_inside
-        return getattr(
-            import_module(f"polyvec.read.{TEXT_READERS.get(form or '', 'documents')}"), f"read_{form}"
-        )
+        return read_rows(path, columns)
+    if form in CONTAINERS:
+        return read_inside(path)
+    if form in TEXT_READERS:
+        return resolve_name(f"polyvec.read.{TEXT_READERS[form]}")(path)
     if form == "image":
         from polyvec.read.pictures import read_animation, read_pictures
 
-        return read_animation if moving else partial(read_pictures, side=side)
-    from polyvec.read.media import read_frames, read_motion, read_sound
+        return read_animation(path) if moving else read_pictures(path, side)
+    if modality == "sound":
+        from polyvec.read.sound import read_sound
 
-    if modality == "picture" and moving:
-        return partial(read_motion, side=side)
-    return read_frames if modality == "picture" else read_sound
+        return read_sound(path)
+    from polyvec.read.video import read_frames, read_motion
+
+    return read_motion(path, side) if moving else read_frames(path)
 
 
 def read_inside(path: Path) -> Iterator[Item]:

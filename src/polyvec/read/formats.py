@@ -57,6 +57,10 @@ def format_of(path: Path | str) -> str | None:
     return found if inner == name or found in _MAY_BE_GZIPPED else None
 
 
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def is_broadcast(path: Path | str) -> bool:
     """.ts is TypeScript, or else MPEG's transport stream, whose packets of 188 bytes each begin with a G."""
     return first_bytes(path, 4 * 188)[::188] == b"GGGG"

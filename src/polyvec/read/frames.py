@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TypeVar
 
-import numpy as np
 from PIL import Image
 
 from polyvec.read.item import Item
@@ -50,6 +49,8 @@ def clips(frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Item]:
 
 def distinct(frames: Iterable[tuple[float, Image.Image]]) -> Iterator[Item]:
     """Give each picture once, with the time for which it first stays on screen."""
+    import numpy as np  # here, since a process that decodes only photos starts twice as fast without it
+
     seen: deque[np.ndarray] = deque(maxlen=REMEMBERED)
     showing: Item | None = None
     try:

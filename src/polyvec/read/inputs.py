@@ -10,7 +10,7 @@ from polyvec.core.places import is_remote, located
 from polyvec.core.progress import count, notice
 from polyvec.read.blame import reading
 from polyvec.read.columns import Columns, InputColumns
-from polyvec.read.formats import TABLES, format_of
+from polyvec.read.formats import TABLES, format_of, suffix_of
 from polyvec.read.grid import Table
 from polyvec.read.rows import as_text, chosen_tables, find, find_id, find_text, require, row_text
 from polyvec.read.text import read_text
@@ -46,7 +46,7 @@ def read_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs
 
 
 def is_lines(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(".txt") or format_of(path) is None
+    return suffix_of(path) == ".txt" or format_of(path) is None
 
 
 def lines_of(path: Path) -> list[str]:

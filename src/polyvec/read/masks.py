@@ -11,18 +11,17 @@ import numpy as np
 from PIL import Image
 
 from polyvec.core.errors import PolyvecError, UsageError
-from polyvec.read.annotated.files import SPLIT_NAMES
 from polyvec.read.apart import once_apart
 from polyvec.read.blame import reading
 from polyvec.read.coco import Annotated, Coco, is_coco, mask_of, read_coco
-from polyvec.read.collection import checked, chosen_split, report_skipped
+from polyvec.read.collection import checked, report_skipped
 from polyvec.read.columns import Columns
-from polyvec.read.examples import VALIDATION
 from polyvec.read.formats import kind_of
 from polyvec.read.inputs import only_table
 from polyvec.read.pictures import as_stored
 from polyvec.read.rows import as_text, find, require
 from polyvec.read.scenes import picture_of
+from polyvec.read.splits import by_split, chosen_split, validation_rows
 from polyvec.read.walk import walk
 
 COLOUR = 1 << 24  # added to a colour's 24 bits, to tell it from a number
@@ -103,12 +102,7 @@ def in_table(path: Path, split: str) -> Iterator[tuple[Path, Path]]:
     with reading(path):
         table = only_table(path, Columns(text_column=["mask", "image"]))
         if split == "dev":
-            place = find(table.columns, "split")
-            rows = (
-                []
-                if place is None
-                else [own for own in table.rows() if as_text(own[place]).lower().startswith(VALIDATION)]
-            )
+            rows = validation_rows(table)
         else:
             rows = list(chosen_split(table, None, "all" if split == "any" else split).rows())
         name = "file" if find(table.columns, "image") is None else "image"
@@ -141,10 +135,8 @@ def in_folder(folder: Path, split: str) -> list[tuple[Path, Path]] | None:
             if (key in sides[0]) != (key in sides[1]) and split != "dev"
         }
     )
-    named = {
-        name: [key for key in keys if re.search(rf"(?<![a-z])({own})(?![a-z]).*/", key)]
-        for name, own in SPLIT_NAMES.items()
-    }
+    folders = [key.rpartition("/")[0] for key in keys]
+    named = {name: [keys[at] for at in places] for name, places in by_split(folders).items()}
     if split == "any" or not named["train"]:
         named = {split: keys * (split != "dev"), "dev": []}
     if not (chosen := named[split] or named["dev"]) and split != "dev":

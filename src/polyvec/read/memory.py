@@ -31,7 +31,7 @@ def items_in_memory(source: Any, moving: bool = False) -> Iterable[Item]:
     if not source.size or source.dtype.kind not in "buif" or not np.isfinite(source).all():
         raise UsageError("An array to encode must hold finite numbers, and at least one.")
     if source.ndim == 1:
-        from polyvec.read.media import windows
+        from polyvec.read.sound import windows
 
         full_scale = 2.0 ** (8 * source.itemsize - 1) if source.dtype.kind in "iu" else 1
         return windows([(source / full_scale - (source.dtype.kind == "u")).astype(np.float32)])

@@ -11,15 +11,15 @@ from typing import Any
 from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.progress import notice
 from polyvec.read.blame import reading
-from polyvec.read.collection import checked, chosen_split
+from polyvec.read.collection import checked
 from polyvec.read.columns import Columns, PairColumns
 from polyvec.read.delimited import delimited
-from polyvec.read.examples import VALIDATION
 from polyvec.read.formats import TABLES, format_of
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table
 from polyvec.read.room import Room
 from polyvec.read.rows import as_text, find, find_id, is_missing, require
+from polyvec.read.splits import VALIDATION, chosen_split, is_validation
 from polyvec.read.text import read_text, well_formed
 
 SENTENCE = re.compile(r"[.!?。！？]$|(\S+ ){3}")  # unlike the name of a column
@@ -77,7 +77,7 @@ def from_table(path: Path, columns: PairColumns, split: str, usual: Mapping[str,
         pairs.sources.append(own[0])
         pairs.targets.append(own[1])
         if split_place is not None:
-            pairs.is_validation.append(as_text(row[split_place]).casefold().startswith(VALIDATION))
+            pairs.is_validation.append(is_validation(row[split_place]))
     if not pairs.sources:
         raise UnreadableFile(path, "it has no rows")
     return pairs

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms, ImageOps, ImageSequence
 
@@ -121,6 +120,8 @@ def as_shown(picture: Image.Image) -> Image.Image:
 
 def to_eight_bits(grey: Image.Image) -> Image.Image:
     """Scale 16-bit grey. Stretch what would come out black, as a 12-bit scan would, or has no fixed range."""
+    import numpy as np
+
     stored = np.asarray(grey)
     values = np.nan_to_num(stored.astype(np.float32), posinf=0, neginf=0)
     low, high = float(values.min()), float(values.max())

@@ -8,9 +8,9 @@ from polyvec.core.errors import UnreadableFile
 from polyvec.read.apart import once_apart
 from polyvec.read.contents import member_at
 from polyvec.read.formats import format_of
-from polyvec.read.media import frame_at
 from polyvec.read.pdf import page_at
 from polyvec.read.pictures import read_pictures
+from polyvec.read.video import frame_at
 
 
 def preview(

@@ -19,11 +19,14 @@ from polyvec.read.files import read_file
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Item
 from polyvec.read.memory import items_in_memory
+from polyvec.read.small_files import Decoded
 
 MOST_FRAMES = 8  # that stand for a whole video
 
 
 def pictures_in(value: Any, side: int | None = None, moving: bool = False) -> Iterable[Item]:
+    if isinstance(value, Decoded):
+        return value
     if isinstance(value, Clip):
         return value.within(read_file(value.path, {"picture"}, side=side, moving=moving))
     if isinstance(value, os.PathLike):

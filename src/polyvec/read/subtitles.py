@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from polyvec.read.dates import seconds_in
 from polyvec.read.item import Item
-from polyvec.read.text import read_text
+from polyvec.read.text import read_text, with_line_feeds
 
 TIME = r"(?<!\d)((?:\d+:)?\d+:\d+[.,]\d+)"
 CUE = re.compile(rf"{TIME}\s*-->\s*{TIME}.*\n((?:[ \t]*\S.*\n?)*)")
@@ -15,28 +16,22 @@ STYLING = re.compile(r"</?[a-zA-Z\d][^<>]*>|\{\\[^{}]*\}")
 PASSAGE, PAUSE = 200, 3.0  # characters that cues are joined up to, and the seconds that part them anyway
 
 
-def seconds_of(time: str) -> float:
-    return round(
-        sum(float(part) * 60**power for power, part in enumerate(time.replace(",", ".").split(":")[::-1])), 3
-    )
-
-
 def read_subtitles(path: Path) -> Iterator[Item]:
     """The file's text is its cues' words, with a space between."""
-    source, items, at = re.sub(r"\r\n?", "\n", read_text(path)), list[Item](), 0
+    source, items, at = with_line_feeds(read_text(path)), list[Item](), 0
     for start, end, lines in CUE.findall(source) or DIALOGUE.findall(source):
         if not (words := " ".join(html.unescape(re.sub(r"\\[Nnh]", " ", STYLING.sub("", lines))).split())):
             continue
         if (
             items
             and len((last := items[-1]).content) < PASSAGE
-            and seconds_of(start) - (last.end_seconds or 0) < PAUSE
+            and seconds_in(start) - (last.end_seconds or 0) < PAUSE
         ):
-            last.content, last.end_seconds = f"{last.content} {words}", seconds_of(end)
+            last.content, last.end_seconds = f"{last.content} {words}", seconds_in(end)
         else:
             items.append(
                 Item(
-                    "text", words, start_char=at, start_seconds=seconds_of(start), end_seconds=seconds_of(end)
+                    "text", words, start_char=at, start_seconds=seconds_in(start), end_seconds=seconds_in(end)
                 )
             )
         at += len(words) + 1

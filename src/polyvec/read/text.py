@@ -70,6 +70,15 @@ def check_size(path: Path, size: int) -> None:
         raise UnreadableFile(path, f"it holds more than {MOST_BYTES >> 20:,} MB of text; split it")
 
 
+def split_lines(text: str) -> list[str]:
+    """`str.splitlines` also breaks at characters that a word may hold."""
+    return with_line_feeds(text).split("\n")
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def sections(text: str, size: int = SECTION) -> Iterator[tuple[int, str]]:
     """Tile a text with pieces, each with its offset. The default size is safe to tokenise at once."""
     start = 0

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from polyvec.core.errors import MalformedLine, PolyvecError, UnreadableFile, UsageError
+from polyvec.core.errors import MalformedLine, PolyvecError, UnreadableFile, UsageError, or_raise
 from polyvec.core.progress import count, notice
 from polyvec.read.annotated.sentence import Sentence
 from polyvec.read.blame import reading
 from polyvec.read.collection import Documents, checked, text_or_error
 from polyvec.read.columns import DocumentColumns
-from polyvec.read.examples import VALIDATION, Examples, examples_from
+from polyvec.read.examples import Examples, examples_from
 from polyvec.read.inputs import only_table
-from polyvec.read.rows import as_text, find, require, row_text
+from polyvec.read.rows import require, row_text
+from polyvec.read.splits import validation_rows
 from polyvec.read.text import well_formed
 from polyvec.read.walk import walk
 
@@ -37,10 +38,8 @@ def texts_in(examples: Examples) -> list[str | UnreadableFile]:
 
 def texts_from(data: Any, usual: Mapping[str, Any]) -> list[str]:
     """From a list of texts, or a `Path` to a file, folder or table. `usual` are a model's columns."""
-    texts = texts_in(examples_from(data, {}, labelled=False, split="all", usual=usual))
-    if failure := next((text for text in texts if isinstance(text, UnreadableFile)), None):
-        raise failure
-    return texts  # type: ignore[return-value]
+    examples = examples_from(data, {}, labelled=False, split="all", usual=usual)
+    return [or_raise(text) for text in texts_in(examples)]
 
 
 def corpus_from(
@@ -53,13 +52,9 @@ def corpus_from(
     if split == "train" and documents.chosen and not columns.split:
         with reading(path := checked(data)):
             table = only_table(path, columns)
-        if (place := find(table.columns, "split")) is not None and len(taught) < sum(1 for _ in table.rows()):
+        if (rows := validation_rows(table)) and len(taught) < sum(1 for _ in table.rows()):
             places = [require(table.columns, name) for name in documents.chosen["text_column"]]
-            held = [
-                row_text(row, places)
-                for row in table.rows()
-                if as_text(row[place]).lower().startswith(VALIDATION)
-            ]
+            held = [row_text(row, places) for row in rows]
     if not all(isinstance(text, str) for text in taught):
         raise UsageError("This model learns from texts, not from lists of tokens.")
     kept = [

@@ -10,10 +10,9 @@ from nltk import CFG, Nonterminal, Tree
 from nltk.grammar import read_grammar, standard_nonterm_parser
 
 from polyvec.core.errors import MalformedLine, UnreadableFile, UsageError
-from polyvec.read.annotated.files import LINE_END
 from polyvec.read.blame import reading
 from polyvec.read.formats import format_of
-from polyvec.read.text import read_text
+from polyvec.read.text import read_text, split_lines
 
 TOKEN = re.compile(r"[()]|[^\s()]+")
 TREES = re.compile(r"\s*\(\s*[^\s()]*\s*\(\s*[^\s()]+\s+\S")
@@ -30,7 +29,7 @@ def read_syntax(path: Path, grammars: bool = True) -> list[Tree] | CFG | None:
     if path.is_dir() or format_of(path) not in (None, "plain"):
         return None
     with reading(path):
-        lines = LINE_END.split(read_text(path))
+        lines = split_lines(read_text(path))
         start = "\n".join([line for line in lines[:1000] if not COMMENT.match(line)][:20])
         if TREES.match(start):
             if not (trees := list(trees_in(lines))):

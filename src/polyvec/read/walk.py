@@ -9,11 +9,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from polyvec.core.model_folder import MARK as MODEL_MARK
 from polyvec.core.places import is_remote, located
+from polyvec.core.saving import MODEL_MARK, STORE_MARK
 from polyvec.read.blame import os_cause
-
-STORE_MARK = "polyvec-store.json"
 
 
 @dataclass

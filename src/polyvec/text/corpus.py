@@ -5,7 +5,7 @@ import tempfile
 import threading
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from typing import Any
 
@@ -189,7 +189,7 @@ def whole_sequences(file: Any) -> Iterator[np.ndarray]:
 def as_token_list(sequence: Any) -> Sequence[Any]:
     if isinstance(sequence, np.ndarray) and sequence.ndim == 1:
         return sequence.tolist()
-    if isinstance(sequence, bytes) or not isinstance(sequence, Iterable):
+    if isinstance(sequence, bytes | Mapping) or not isinstance(sequence, Iterable):
         raise UsageError(f"A corpus holds strings or lists of tokens, not {sequence!r:.60}.")
     return list(sequence)
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from polyvec.core.errors import UsageError
 from polyvec.core.settings import Settings, setting
@@ -86,10 +86,6 @@ class Tokens(Settings):
             raise UsageError("phrases joins words and subwords splits them; choose one.")
         if self.tokenizer != "words" and (self._keeps_marks or self.normalization != "NFC"):
             raise UsageError("punctuation, symbols and normalization are settings of the words tokenizer.")
-
-    def __sklearn_clone__(self) -> Self:
-        """By default, scikit-learn would put an untrained tagger in the place of a trained one."""
-        return type(self)(**self.get_params())
 
     @property
     def _keeps_marks(self) -> bool:

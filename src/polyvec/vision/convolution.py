@@ -133,7 +133,7 @@ def shift(picture: Any, right: int = 0, down: int = 0) -> np.ndarray:
 def gain(picture: Any, factor: float, bias: float = 0.0) -> np.ndarray:
     """`picture * factor + bias`."""
     array = as_pixels(picture)
-    check_finite(factor=factor, bias=bias)
+    check_moderate(factor=factor, bias=bias)
     if array.dtype == np.uint8:
         return like(
             cv2.LUT(array, like(np.arange(256.0)[None] * factor + bias, np.zeros((1, 1), np.uint8))), array
@@ -144,13 +144,13 @@ def gain(picture: Any, factor: float, bias: float = 0.0) -> np.ndarray:
 def sharpen(picture: Any, amount: float = 1.0) -> np.ndarray:
     """Add `amount` times the picture's difference from its 3 by 3 box blur."""
     array = as_pixels(picture)
-    check_finite(amount=amount)
+    check_moderate(amount=amount)
     kernel = np.full((3, 3), -float(amount) / 9)
     kernel[1, 1] += 1 + float(amount)
     return like(cv2.filter2D(native(array), -1, kernel, borderType=REFLECT), array)
 
 
-def check_finite(**values: float) -> None:
+def check_moderate(**values: float) -> None:
     for name, value in values.items():
         if not math.isfinite(value) or abs(value) > 1e6:
             raise UsageError(f"{name} is {value!r}; it must lie between minus and plus a million.")

@@ -18,7 +18,8 @@ from polyvec.core.parallel import chain_reads
 from polyvec.core.progress import Progress, notice
 from polyvec.core.saving import check_not_input, output_check, replacing, write_npy
 from polyvec.read.apart import once_apart
-from polyvec.read.files import MODALITIES, modalities_in
+from polyvec.read.collection import checked
+from polyvec.read.files import modalities_in
 from polyvec.read.formats import kind_of
 from polyvec.read.pictures import opened
 from polyvec.read.walk import walk
@@ -42,8 +43,7 @@ def filter_files(
     source: Path, output: Path, apply: Step, draw: Step | None, progress: Progress, *others: Path
 ) -> Filtered:
     """A .npy gets the numbers from `apply`, and a picture gets them through `draw`, if there is one."""
-    if not source.exists():
-        raise PolyvecError(f"There is no file or folder {source}.")
+    source = checked(source)
     check_not_input(output, (source, *others))
     large = threading.Lock()  # a filter may need a gigabyte for one photo, and then uses every core anyway
 
@@ -99,7 +99,7 @@ def filter_files(
 
 def read_pixels(path: Path) -> np.ndarray:
     """RGB as a viewer shows it, or one channel if that is all grey. Deep grey keeps its numbers."""
-    modalities_in(path, MODALITIES["video"] + MODALITIES["text"])
+    modalities_in(path)
     if kind_of(path) != "image":
         raise UnreadableFile(path, f"it is {kind_of(path)}, not a picture")
     return once_apart(path, decoded_pixels)
@@ -109,10 +109,7 @@ def decoded_pixels(path: Path) -> np.ndarray:
     with opened(path) as picture:
         if getattr(picture, "is_animated", False) and picture.format != "MPO":
             notice(f"{path} has several pages or frames; filtering one.")
-        if picture.has_transparency_data and picture.convert("RGBA").getchannel("A").getextrema() != (
-            255,
-            255,
-        ):
+        if picture.has_transparency_data and any(picture.convert("RGBA").getchannel("A").histogram()[:255]):
             notice(f"{path} has transparent parts, which become white.")
         pixels = as_pixels(picture)
     if pixels.ndim == 3 and all(

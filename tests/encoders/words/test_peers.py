@@ -163,3 +163,13 @@ def test_evaluation_gives_gensim_s_scores(ours, theirs):
         (spearman[0], 1 - unknown / 100), abs=1e-4
     )
     assert ours.evaluate("pairs.csv") == scores
+
+
+def test_words_in_another_encoding_and_lines_above_the_pairs_are_named(caplog):
+    Path("a.vec").write_bytes("3 2\nking 1 0\nqueen 1 1\ncafé 0 1\n".encode("cp1252"))
+    polyvec.load("a.vec")
+    assert "1 word that UTF-8 cannot spell, such as caf\\xe9" in caplog.text
+    Path("a.vec").write_bytes("3 2\nking 1 0\nqueen 1 1\ncafé 0 1\n".encode())
+    Path("pairs.csv").write_bytes("a,b,score\nking,tea,n/a\nking,queen,9E-1\nking,cafe\u0301,0.1\n".encode())
+    assert polyvec.load("a.vec").evaluate("pairs.csv")["coverage"] == 1
+    assert "up to 'king,tea,n/a'" in caplog.text

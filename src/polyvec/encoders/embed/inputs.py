@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.core.arrays import Vector
-from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError, or_raise
 from polyvec.core.parallel import batches
 from polyvec.core.progress import Progress
 from polyvec.core.saving import replacing, write_npy
-from polyvec.encoders.base import or_raise
 from polyvec.encoders.embed.result import Embedded
 from polyvec.read.files import MODALITIES, modalities_in
 from polyvec.read.inputs import Inputs

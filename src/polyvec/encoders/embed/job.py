@@ -7,7 +7,7 @@ from typing import Any
 from polyvec.core.catalogue import DEFAULTS
 from polyvec.core.compute import Compute
 from polyvec.core.errors import UsageError
-from polyvec.core.places import located
+from polyvec.core.places import is_remote, located
 from polyvec.core.progress import Progress, silent
 from polyvec.core.saving import check_not_input
 from polyvec.core.workers import workers_at
@@ -16,7 +16,7 @@ from polyvec.encoders.embed.result import Embedded
 from polyvec.encoders.embed.scattering import Scattered
 from polyvec.encoders.load import load_compressor, load_encoder, name_of
 from polyvec.read.columns import InputColumns
-from polyvec.read.files import MODALITIES
+from polyvec.read.files import MODALITIES, expect_files
 from polyvec.read.formats import kind_of
 from polyvec.read.inputs import read_inputs
 
@@ -48,6 +48,8 @@ def embed(
         raise UsageError(
             "Video features take --image-compressor and --audio-compressor, and frames need .parquet."
         )
+    if not (scheduler or is_remote(source)):
+        expect_files(source)
     encoder = (
         load_encoder(model, **hardware, **video or {})
         if model and form in (".npy", ".parquet", ".npz")

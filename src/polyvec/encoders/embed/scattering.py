@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from polyvec.core.catalogue import FORMULAS, look_up
+from polyvec.core.catalogue import is_built_in, look_up
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError
 from polyvec.core.parallel import batches
@@ -53,7 +53,7 @@ class Scattered:
 
 def anchored(name: Any) -> Any:
     """A worker has a working folder of its own."""
-    if not isinstance(name, str) or look_up(name) or name.lower() in (*FORMULAS, "video"):
+    if not isinstance(name, str) or look_up(name) or is_built_in(name):
         return name
     return os.path.abspath(name) if os.path.exists(name) else name
 

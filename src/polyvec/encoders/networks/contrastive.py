@@ -116,9 +116,8 @@ class Contrastive(ContrastiveSettings, NetworkModel):
                 [own[row][draw % len(own[row])].data for row, draw in zip(rows, draws, strict=True)]
                 for own in pieces
             ]
-            return contrast([body(body.collate(own)) for body, own in zip(bodies, data, strict=True)], rows)[
-                1
-            ]
+            vectors = [body(body.collate(own)) for body, own in zip(bodies, data, strict=True)]
+            return contrast(vectors, rows)[1]
 
         def validate() -> tuple[float, float]:
             vectors = [

@@ -1,6 +1,6 @@
 """What the encoders with trained networks share: encoding through their bodies, and saving them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from polyvec.core.arrays import Matrix
 from polyvec.core.errors import UsageError
 from polyvec.core.model_folder import under
-from polyvec.encoders.trained import Trained, passages_of
+from polyvec.encoders.trained import Trained
 from polyvec.nets.trainable.learner import Learner
 
 
@@ -50,13 +50,6 @@ class NetworkModel(Learner, Trained):
     def encode_texts(self, texts: Sequence[str]) -> Matrix:
         body = self._body("text")
         return self._finish(body.represent(list(body.pieces(texts)), self.runtime), body)
-
-    def encode_queries(self, queries: Iterable[str]) -> Matrix:
-        return self.encode(queries)
-
-    def encode_passages(self, texts: Sequence[str]) -> tuple[list[Any], Matrix]:
-        passages, parts = passages_of(texts)
-        return passages, self.encode_texts(parts)
 
     def encode_sounds(self, waves: Sequence[Any]) -> Matrix:
         body = self._body("sound")

@@ -14,10 +14,12 @@ from polyvec.core.errors import UnreadableFile, UsageError
 from polyvec.core.parallel import chain_reads
 from polyvec.encoders.base import is_worth_a_thread
 from polyvec.encoders.networks.body import Body, Piece
+from polyvec.nets.borrowed import config_of, from_config, pooled, to_train
 from polyvec.nets.trainable import vision
 from polyvec.nets.trainable.loop import Habits
 from polyvec.read.frames import MOTION_RATE
 from polyvec.read.scenes import pictures_in
+from polyvec.read.small_files import small_files_decoded
 
 USUAL_SIZE, TIMM_SIZE, CLIP_SIZE = 64, 96, 48  # pixels; Inception needs 75
 FRAMES = MOTION_RATE + 1
@@ -50,8 +52,6 @@ class PictureBody(Body):
     def _build(self) -> Any:
         recipe = self.recipe
         if "config" in recipe:
-            from polyvec.nets.borrowed import from_config
-
             return from_config(recipe["config"])
         if "timm" in recipe:
             import timm
@@ -91,20 +91,12 @@ class PictureBody(Body):
 
             told = files.config["pretrained_cfg"]
             recipe |= {"mean": told["mean"], "std": told["std"], "timm": files.config["architecture"]}
-            body = cls(
-                recipe
-                | {
-                    "size": told["input_size"][-1]
-                    if told.get("fixed_input_size")
-                    else settings.size or told["input_size"][-1]
-                }
-            )
+            size = None if told.get("fixed_input_size") else settings.size
+            body = cls(recipe | {"size": size or told["input_size"][-1]})
             body.network.load_state_dict(
                 timm.create_model(f"local-dir:{files.folder}", pretrained=True, num_classes=0).state_dict()
             )
             return body
-        from polyvec.nets.borrowed import config_of, to_train
-
         network, told = (
             to_train(files.network_folder),
             files.json(files.network_folder / "preprocessor_config.json"),
@@ -127,7 +119,8 @@ class PictureBody(Body):
             except UnreadableFile as error:
                 return [error]
 
-        return chain_reads(values, read, in_pool=is_worth_a_thread, threads=usable_cores())
+        sources = values if self.modality == "motion" else small_files_decoded(values, {"picture"}, self.size)
+        return chain_reads(sources, read, in_pool=is_worth_a_thread, threads=usable_cores())
 
     def collate(self, data: Sequence[np.ndarray]) -> Tensor:
         pixels = np.stack(data)
@@ -155,11 +148,7 @@ class PictureBody(Body):
         return pixels[..., ::-1, :]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        if "config" not in self.recipe:
-            return self.network(pixels)
-        output = self.network(pixel_values=pixels)
-        pooled = getattr(output, "pooler_output", None)
-        return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)
+        return pooled(self.network(pixel_values=pixels)) if "config" in self.recipe else self.network(pixels)
 
 
 def usual_side(values: Sequence[Any]) -> int:

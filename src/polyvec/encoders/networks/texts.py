@@ -13,7 +13,7 @@ from torch import Tensor
 from polyvec.core.errors import PolyvecError, UnreadableFile
 from polyvec.encoders.load import load_encoder
 from polyvec.encoders.networks.body import Body, Piece
-from polyvec.nets.borrowed import LENGTH_STEP
+from polyvec.nets.borrowed import LENGTH_STEP, config_of, from_config, to_train
 from polyvec.nets.trainable.loop import Habits
 from polyvec.nets.trainable.text import LONGEST, UNKNOWN, MeanPool, TextNetwork
 from polyvec.read.collection import text_or_error
@@ -112,7 +112,6 @@ class TransformersBody(TextBody):
     def __init__(self, recipe: dict[str, Any], network: Any = None) -> None:
         from tokenizers import Tokenizer
 
-        from polyvec.nets.borrowed import from_config
         from polyvec.text.passages import Splitter
 
         super().__init__(recipe)
@@ -124,8 +123,6 @@ class TransformersBody(TextBody):
 
     @classmethod
     def new(cls, encoder: Any) -> Self:
-        from polyvec.nets.borrowed import config_of, to_train
-
         network, splitter = to_train(encoder.files.network_folder), encoder.splitter
         recipe = {"config": config_of(network), "tokenizer": splitter.tokenizer.to_str()}
         return cls(

@@ -9,7 +9,8 @@ import jinja2
 import numpy as np
 
 from polyvec.core.arrays import Matrix
-from polyvec.core.saving import replacing
+from polyvec.core.saving import write_text
+from polyvec.read.text import well_formed
 
 MAP = np.array([640, 440])  # pixels
 MAP_COVER = 0.22  # the share of the map that the circles fill
@@ -40,8 +41,7 @@ def write_report(model: Any, path: Path) -> None:
     page = jinja2.Template(template, autoescape=True, trim_blocks=True, lstrip_blocks=True).render(
         model=model, topics=topics, map=MAP, time=over_time(model), groups=by_group(model)
     )
-    with replacing(path) as scratch:
-        scratch.write_text(page, "utf-8", "replace")
+    write_text(path, well_formed(page))
 
 
 def circles(chances: Matrix, shares: np.ndarray) -> np.ndarray:

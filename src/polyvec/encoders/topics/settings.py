@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
+from polyvec.core.compute import Compute
 from polyvec.core.errors import UsageError
 from polyvec.core.settings import changed_default, setting
 from polyvec.encoders.counts.settings import Limits
@@ -37,7 +38,7 @@ class LDASettings(Limits):
         5, "How many of each topic's best documents leave their opening in the model.", least=0
     )
     seed: int = setting(0, "The same seed and threads give the same model.", least=0)
-    threads: int | None = setting(None, "CPU threads; by default, the cores this process may use.", least=1)
+    threads: int | None = changed_default(Compute, "threads", None)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,44 +4,42 @@ import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from polyvec.core.arrays import unit
 from polyvec.core.errors import PolyvecError, UnreadableFile
-from polyvec.encoders.words.vectors import WordVectors
+from polyvec.core.progress import notice
+from polyvec.encoders.words.vectors import WordVectors, lower_case_places
 from polyvec.read.blame import reading
 from polyvec.read.text import read_text
 
 CANDIDATES = 30_000  # commonest words, as is usual
 QUESTIONS_AT_ONCE = 512
-RATED_PAIR = re.compile(r'"?([^\t;,"]+?)"?(?:\s*[\t;,]\s*|\s+)"?([^\t;,"]+?)"?[\s;,]+"?(-?\d+(?:[.,]\d+)?)"?')
+WORD, SCORE = r'"?([^\t;,"]+?)"?', r'"?(-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)"?'
+RATED_PAIR = re.compile(rf"{WORD}(?:\s*[\t;,]\s*|\s+){WORD}[\s;,]+{SCORE}")
 
 
 def evaluate(model: WordVectors, path: Path) -> dict[str, Any]:
     with reading(path):
-        lines = [line.strip() for line in read_text(path).lower().splitlines()]
+        lines = [line.strip() for line in normalize("NFC", read_text(path).lower()).splitlines()]
     lines = [line for line in lines if line.strip(",;") and not line.startswith("#")]
     pairs = [RATED_PAIR.fullmatch(line) for line in lines]
     if lines and all(line.startswith(":") or len(line.split()) == 4 for line in lines):
         return score_analogies(model, lines)
-    start = next(
-        (place for place, pair in enumerate(pairs) if pair), len(pairs)
-    )  # after any title and header
+    start = next((place for place, pair in enumerate(pairs) if pair), len(pairs))
     if start == len(pairs):
         raise UnreadableFile(
             path, "it holds neither analogies (four words a line) nor pairs (two words and a score)"
         )
     if None in pairs[start:]:
         raise UnreadableFile(path, f"{lines[pairs.index(None, start)]!r} is not two words and a score")
+    if start > 1:  # one is a header
+        notice(f"Passed over {start} lines above the first pair in {path}, up to {lines[start - 1]!r:.60}.")
     return score_pairs(
         model, [(pair[1], pair[2], float(pair[3].replace(",", "."))) for pair in pairs if pair]
     )
-
-
-def lower_case_places(words: list[Any]) -> dict[str, int]:
-    """Each lower-case spelling's commonest form."""
-    return {str(word).lower(): place for place, word in reversed(list(enumerate(words)))}
 
 
 def score_pairs(model: WordVectors, pairs: list[tuple[str, str, float]]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from polyvec.core.arrays import Matrix
 from polyvec.core.compute import usable_cores
-from polyvec.core.errors import PolyvecError
+from polyvec.core.errors import EmptyVocabulary
 from polyvec.core.progress import notice, silent
 from polyvec.encoders.base import as_list
 from polyvec.encoders.words.settings import Learning
@@ -106,14 +106,14 @@ class WordModel(Learning, WordVectors):
 
     def _choose_vocabulary(self, tokens: list[Token], counts: np.ndarray, earlier: Self | None) -> None:
         if not tokens:
-            raise PolyvecError("The corpus has no words.")
+            raise EmptyVocabulary("The corpus has no words.")
         totals = dict(zip(earlier.vocabulary_, earlier.counts_.tolist(), strict=True)) if earlier else {}
         for token, number in zip(tokens, counts.tolist(), strict=True):
             if number >= self.min_count or token in totals:
                 totals[token] = totals.get(token, 0) + number
         if len(totals) < 2:
             second = int(np.sort(counts)[-2:][0])
-            raise PolyvecError(
+            raise EmptyVocabulary(
                 f"Fewer than two words appear at least min_count={self.min_count} times. "
                 + f"Lower min_count to {second} or less, or add more text." * (len(tokens) > 1)
             )

@@ -6,14 +6,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from polyvec.core.arrays import Matrix, unit
+from polyvec.core.charts import check_picture_form, save_figure
 from polyvec.core.errors import UsageError
-from polyvec.core.saving import replacing
 
 
 def plot_words(words: list[str], vectors: Matrix, path: Path) -> None:
     """Place the words by the first two principal components of their directions."""
-    if len(words) < 3 or path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise UsageError("A plot needs at least three words, and a name that ends in .png, .svg or .pdf.")
+    if len(words) < 3:
+        raise UsageError("A plot needs at least three words.")
+    check_picture_form(path)
     left, sizes, _ = np.linalg.svd(unit(vectors) - unit(vectors).mean(0), full_matrices=False)
     points = np.pad(left * sizes, ((0, 0), (0, 1)))[:, :2]
     kept = np.square(sizes[:2]).sum() / max(np.square(sizes).sum(), 1e-12)
@@ -26,5 +27,4 @@ def plot_words(words: list[str], vectors: Matrix, path: Path) -> None:
     axes.margins(0.12)
     axes.set(xticks=[], yticks=[], xlabel=f"The two principal components, with {kept:.0%} of the variance")
     axes.set_aspect("equal", "datalim")
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=150)
+    save_figure(figure, path)

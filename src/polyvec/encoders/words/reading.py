@@ -42,13 +42,17 @@ def read_vectors(path: Path) -> Word2Vec:
         elif len(fields) > 1 and is_text_row(first, len(fields) - 1):
             words, vectors = read_text_rows(path, chain([first], file), len(fields) - 1)
         else:
-            raise UnreadableFile(path, "it is not a word2vec, GloVe or fastText file")
+            raise UnreadableFile(
+                path, "it is not a word2vec, GloVe or fastText file, in UTF-8 with line feeds"
+            )
     if not words or not np.isfinite(vectors.sum()):
         raise UnreadableFile(path, "it holds numbers that are not finite" if words else "it holds no vectors")
 
     places: dict[str, int] = {}
     for place, word in enumerate(map(spelling, words)):
         places.setdefault(word, place)
+    if escaped := [word for word, place in places.items() if "\\x" in word and word.encode() != words[place]]:
+        notice(f"{path} has {count(len(escaped), 'word')} that UTF-8 cannot spell, such as {escaped[0]}.")
     if len(places) < len(words):
         notice(f"{path} repeats {count(len(words) - len(places), 'word')}; each keeps its first vector.")
         vectors = vectors[list(places.values())]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from polyvec.core.compute import Compute
 from polyvec.core.errors import UsageError
-from polyvec.core.settings import setting
+from polyvec.core.settings import changed_default, setting
 from polyvec.text.tokens import Tokens
 
 
@@ -26,7 +27,7 @@ class Learning(Tokens):
         None, "The first step size, which falls to zero; by default 0.025 for skipgram and dbow, else 0.05."
     )
     seed: int = setting(0, "With one thread, the same seed gives the same bytes.", least=0)
-    threads: int | None = setting(None, "CPU threads; by default, the cores this process may use.", least=1)
+    threads: int | None = changed_default(Compute, "threads", None)
     device: str = setting("cpu", "cpu, or cuda or cuda:N for word2vec with negative sampling.")
 
     def __post_init__(self) -> None:

@@ -39,6 +39,11 @@ def nearest(
     ][:k]
 
 
+def lower_case_places(words: Sequence[Token]) -> dict[str, int]:
+    """Each lower-case spelling's place: that of its first, and so commonest, form."""
+    return {str(word).lower(): place for place, word in reversed(list(enumerate(words)))}
+
+
 def means(table: Matrix, rows: np.ndarray, starts: np.ndarray) -> Matrix:
     """The mean of the table's `rows[starts[n] : starts[n + 1]]` for each n. A row of -1 is left out."""
     from scipy.sparse import csr_array
@@ -90,8 +95,9 @@ class WordVectors(TextModel):
         return self.vectors_
 
     def _unknown(self, word: Token) -> Vector:
-        spellings = {str(known).lower(): known for known in reversed(self.vocabulary_[:SUGGESTED_FROM])}
-        close = [repr(spellings[match]) for match in difflib.get_close_matches(str(word).lower(), spellings)]
+        places = lower_case_places(self.vocabulary_[:SUGGESTED_FROM])
+        matches = difflib.get_close_matches(str(word).lower(), places)
+        close = [repr(self.vocabulary_[places[match]]) for match in matches]
         raise UnknownWord(
             f"{word!r} is not in the vocabulary." + f" Did you mean {' or '.join(close)}?" * bool(close)
         )
@@ -154,7 +160,7 @@ class WordVectors(TextModel):
 
     def encode_texts(self, texts: Sequence[Any]) -> Matrix:
         """Zeros for a text with no known word."""
-        self.vocabulary_  # noqa: B018  (says so if the model is not trained)
+        self.check_trained()
         parts = []
         for batch in batches(texts, lambda text: len(text) + 10, 2**22):
             with self.pipeline_.read(batch) as corpus:

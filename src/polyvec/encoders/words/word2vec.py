@@ -18,7 +18,7 @@ class Word2Vec(Word2VecSettings, WordModel):
 
     def update(self, X: Any, **options: Any) -> Self:
         """Train further, as `fit` does. New words that reach `min_count` in `X` join the vocabulary."""
-        self.vocabulary_  # noqa: B018  (says so if there is nothing to update)
+        self.check_trained()
         return self._train(X, self, **options)
 
     @property

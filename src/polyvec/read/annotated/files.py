@@ -14,20 +14,15 @@ from polyvec.read.annotated import bio, conllu
 from polyvec.read.annotated.sentence import Sentence
 from polyvec.read.blame import reading
 from polyvec.read.collection import checked
-from polyvec.read.formats import format_of
-from polyvec.read.text import read_text
+from polyvec.read.formats import format_of, suffix_of
+from polyvec.read.splits import by_split
+from polyvec.read.text import read_text, split_lines
 from polyvec.read.walk import walk
 
 CONLLU = (".conllu",)
 BIO = (".conll", ".bio", ".iob", ".iob2")
-SPLIT_NAMES = {"train": "train(ing)?", "dev": "dev|val|valid|validation|testa", "test": "test|testing|testb"}
-LINE_END = re.compile(r"\r\n?|\n")  # str.splitlines also breaks at characters that a word may hold
 NOT_DATA = re.compile(r"(README|LICEN[CS]E|CONTRIBUTING)\b", re.IGNORECASE)
 WORD_LINE = re.compile(r"\d[\d.-]*(\s+\S+){7}")
-
-
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def reader_for(
@@ -49,7 +44,7 @@ def read_sentences(path: Path, tagged: bool) -> list[Sentence] | None:
     if path.is_dir() or format_of(path) not in (None, "plain", "delimited"):
         return None
     with reading(path):
-        lines = LINE_END.split(read_text(path).replace("\n\ufeff", "\n"))  # joined files keep their marks
+        lines = split_lines(read_text(path).replace("\n\ufeff", "\n"))  # joined files keep their marks
         if not (read := reader_for(path, lines, tagged)):
             return None
         sentences = [own for first, block in blocks(lines) for own in read(block, first) if own.words]
@@ -80,21 +75,15 @@ def files_of(data: Any, split: str, suffixes: Sequence[str]) -> list[Path]:
         if split != "dev" and ".json" not in suffixes:
             notice(f"Taking the {suffix_of(suited[0])} files of {path}, and not its {', '.join(forms[:5])}.")
         files = suited
-    by_split = {
-        name: [
-            own
-            for own in files
-            if re.search(rf"(?<![a-z])({names})(?![a-z])", str(own.relative_to(path)).lower())
-        ]
-        for name, names in SPLIT_NAMES.items()
-    }
-    if split == "any" or not any(by_split.values()):
+    names = [str(own.relative_to(path)) for own in files]
+    named = {name: [files[at] for at in places] for name, places in by_split(names).items()}
+    if split == "any" or not any(named.values()):
         return files * (split != "dev")
     if split == "dev":
-        return by_split["dev"]
-    taken = {own for name, found in by_split.items() if name != split for own in found}
-    others = [own for own in files if own not in taken] if split == "train" else by_split["dev"]
-    if not (chosen := by_split[split] or others):
+        return named["dev"]
+    taken = {own for name, found in named.items() if name != split for own in found}
+    others = [own for own in files if own not in taken] if split == "train" else named["dev"]
+    if not (chosen := named[split] or others):
         raise PolyvecError(f"No file in {path} has {split} in its name. Give the file itself.")
     notice(f"Taking {', '.join(own.name for own in chosen[:5])}{', ...' * (len(chosen) > 5)}.")
     return chosen

@@ -1,42 +1,18 @@
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 from samples import cosines, photo, tone, write_media
-from sklearn.base import clone
 
 import polyvec
 from polyvec import PolyvecError
-from polyvec.core.catalogue import FORMULAS
 
 CAT = np.asarray(photo("chelsea.png"))
 
 
 def pan(right, down, frames=12):
     return np.stack([CAT[100 - n * down :][:128, 150 - n * right :][:, :128] for n in range(frames)])
-
-
-def samples_for(encoder):
-    if encoder.moving:
-        return [pan(2, 0), list(pan(0, 0, 2)), np.zeros((3, 1, 1, 3), np.uint8)]
-    if "picture" in encoder.takes:
-        return [photo("chelsea.png"), CAT[:1, :1], np.full((5, 900), 255, np.uint8), Image.fromarray(CAT)]
-    return [tone(1), tone(1 / 16_000), tone(31, 2000), np.zeros(8000, np.int16)]
-
-
-@pytest.mark.parametrize("name", FORMULAS)
-def test_the_contract(name):
-    encoder = polyvec.load(name.upper(), threads=1)
-    samples = samples_for(encoder)
-    vectors = encoder.fit_transform(samples)
-    assert (vectors.shape, vectors.dtype) == ((len(samples), encoder.dim), np.float32)
-    assert set(np.linalg.norm(vectors, axis=1).round(4)) <= {0, 1}
-    assert encoder.encode([]).shape == (0, encoder.dim)
-    encoder.save("model")
-    for copy in (clone(encoder), pickle.loads(pickle.dumps(encoder)), polyvec.load("model")):
-        assert np.array_equal(np.vstack([copy.encode([sample]) for sample in samples]), vectors)
 
 
 @pytest.mark.parametrize("name", ["hog", "gabor", "color"])

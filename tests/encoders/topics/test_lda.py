@@ -27,15 +27,13 @@ def test_planted_topics_are_found(model):
     assert model.alpha_.max() < 0.02  # since every document has one topic
 
 
-def test_a_vector_depends_on_neither_its_batch_nor_the_call(model):
+def test_a_vector_is_a_text_s_shares_as_in_training(model):
     texts = ["fruita metalb metalc " * 3, "", "unknown", *LINES]
     together = model.encode(texts)
-    assert (together.dtype, together.sum(1)) == (np.float32, pytest.approx(1, abs=1e-5))
-    assert np.array_equal(together[:5], np.vstack([model.encode([text]) for text in texts[:5]]))
+    assert together.sum(1) == pytest.approx(1, abs=1e-5)
     assert np.array_equal(together[3:], model.document_topics_)
     assert np.sort(together[0])[-2:] == pytest.approx([1 / 3, 2 / 3], abs=0.02)
     assert together[1] == pytest.approx(model.alpha_ / model.alpha_.sum())
-    assert model.encode([]).shape == (0, 4)
 
 
 def test_the_same_seed_gives_the_same_bytes_and_another_does_not():

@@ -32,6 +32,24 @@ def test_an_accent_far_into_a_file_is_decoded(encoding):
     assert "".join(texts("long.txt")) == whole
 
 
+ONLY_ASCII = pytest.mark.xfail(reason="chardet takes ASCII for binary data if 1% of it is ESC", strict=True)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "rest"),
+    [
+        pytest.param("utf-8", "✓ done", id="utf-8"),
+        pytest.param("utf-16", "done", id="utf-16"),
+        pytest.param("ascii", "A line without colours.\n" * 50, id="a few colours"),
+        pytest.param("ascii", "done", id="ascii", marks=ONLY_ASCII),
+    ],
+)
+def test_a_log_with_colour_codes_is_text(encoding, rest):
+    log = f"\x1b[32mINFO\x1b[0m the server has started\n\x1b[1;31mERROR\x1b[0m the disk is full\n{rest}"
+    Path("server.log").write_bytes(log.encode(encoding))
+    assert texts("server.log") == [log]
+
+
 def test_gzipped_text_is_read_within_the_limit(monkeypatch):
     Path("letter.txt.gz").write_bytes(gzip.compress(LETTER.encode() * 100))
     assert texts("letter.txt.gz") == [LETTER * 100]

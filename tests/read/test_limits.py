@@ -36,7 +36,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 from pathlib import Path
 from polyvec.read.contents import Contents
 for name in sys.argv[1:]:
-    sum(1 for _ in (contents := Contents(Path(name))))
+    contents = Contents(Path(name))
+    sum(1 for _ in contents)
     print(json.dumps([error.cause for error in contents.problems.values()]), flush=True)
 """
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the caps")

@@ -3,6 +3,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 from samples import DATA, needs, photo
@@ -25,6 +26,7 @@ def unpack(name):
 @pytest.mark.parametrize("extension", ["jpg", "png", "webp", "gif", "tiff", "heic", "avif", "bmp"])
 def test_each_format_gives_the_picture(extension):
     cat = photo("chelsea.png")
+    pillow_heif.register_heif_opener()
     cat.save(f"cat.{extension}")
     assert np.abs(shown(f"cat.{extension}") - np.asarray(cat)).mean() < 6
 

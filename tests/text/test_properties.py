@@ -80,7 +80,7 @@ def test_a_span_counts_the_characters_of_the_decoded_file(text, encoding):
     st.sampled_from(["\n", "\r\n", "\r"]),
     MARKED,
     st.booleans(),
-    st.integers(8, 64),
+    st.sampled_from(range(8, 65, 4)),  # like the real size, each holds whole units of UTF-32
 )
 def test_a_corpus_is_its_lines_wherever_its_blocks_end(lines, line_end, encoding, is_zipped, block):
     content = line_end.join(map(" ".join, lines)).encode(encoding)

@@ -170,6 +170,7 @@ def test_the_predict_command_answers_each_file_or_says_why_not(command, kind, in
     answered, failed = command("predict", folder / kind, "in", "--json", "-o", "out.csv")
     assert (answered["input"], "error" in answered) == (str(good), False)
     assert (failed["input"], "error" in failed) == (str(bad), True)
+    assert failed["error"] in Path("out.csv").read_text("utf-8-sig")
     said = command("predict", folder / kind, "in")
     assert f"Read 2 inputs.\nNo answer for 1 input:\n  {bad}: {failed['error']}\n" in said
     assert failed["error"] in command("predict", folder / kind, bad, status=1)

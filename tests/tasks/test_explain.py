@@ -64,6 +64,7 @@ def test_a_page_keeps_text_as_text(command):
     assert "For: rivera" in command("explain", "m", "rivera <b>$x$ $y$</b>", "-o", "why.html")
     assert "<i>" not in (page := Path("why.html").read_text())
     assert "&lt;b&gt;" in page
+    assert "nothing to explain" in command("explain", "m", " ", status=2)
     command("explain", "m", r"rivera $\bad$ 東京", "-o", "why.png")
 
 

@@ -80,8 +80,10 @@ class Job:
         for path in self.written:
             self._free(path)
         records, rows, last, is_any_done = list[Any](), list[Any](), None, False
+        is_sheet = bool(self._record and self._record.suffix.lower() in SHEETS)
         for own in model.stream(self.inputs, progress, **options):
             if isinstance(own, UnreadableFile):
+                rows.append({"input": str(own.path), "error": own.cause})
                 yield (last := own)
                 continue
             is_any_done = True
@@ -91,7 +93,7 @@ class Job:
                     save_picture(mask, beside := self._free(path.with_suffix(".mask.png")))
                     self.written += [beside] * (path == self._pictures)
                 save_picture(own.draw(), path)
-            if self._record and self._record.suffix.lower() in SHEETS:
+            if is_sheet:
                 rows += [own.scene.place() | cells for cells in own.rows() or [{}]]
             elif self._record:
                 records += (
@@ -102,8 +104,8 @@ class Job:
             yield own
         if last and not is_any_done:
             raise last
-        if rows and self._record:
-            names = list({name: None for row in rows for name in row})
+        if is_sheet and self._record:
+            names = sorted({name: None for row in rows for name in row}, key=lambda name: name == "error")
             write_sheet(self._record, names, [list(map(row.get, names)) for row in rows])
         elif self._record:
             write_records(self._record, records)

@@ -97,9 +97,10 @@ def checked_values(found: Logits, examples: Examples) -> Matrix:
     for row in np.flatnonzero(found.empty).tolist():
         is_given = isinstance(examples.rows, list) and any(map(modalities_of, examples.rows[row]))
         if is_given and row not in found.errors:
+            has_string = any(isinstance(own, str) for own in examples.rows[row])
             raise UsageError(
-                f"Row {row + 1}, {examples.name(row)[:60]!r}, has nothing that this classifier reads. "
-                "A string is always text; give a file as a pathlib.Path."
+                f"Row {row + 1}, {examples.name(row)[:60]!r}, has nothing that this classifier reads."
+                + " A string is always text; give a file as a pathlib.Path." * has_string
             )
     if errors := with_unsupported(found.errors, examples.rows):
         raise errors[min(errors)]

@@ -30,6 +30,8 @@ def explain_decision(model: Any, examples: Examples, label: Any) -> Explanation:
         raise UsageError("Only texts, pictures, sounds and videos can be explained, not a row of numbers.")
     [row], seen = examples.rows, model.represent(examples.rows)
     probabilities = chances(checked_values(model.weigh(seen), examples), several)[0]
+    if seen.empty[0]:
+        raise UsageError("There is nothing to explain: the input is empty.")
     keys = list(map(key_of, classes))
     if label is not None and key_of(label) not in keys:
         raise UsageError(f"The model has no label {label!r}, only {', '.join(map(str, classes[:20]))}.")
@@ -55,7 +57,7 @@ def explain_decision(model: Any, examples: Examples, label: Any) -> Explanation:
         if not reads & {*modalities_of(value)}:
             continue
         if modalities_of(value) == ("text",):
-            explain_text(model, or_raise(text_or_error(value)), odds, found)  # type: ignore[arg-type]
+            explain_text(model, or_raise(text_or_error(value)), odds, found)
         elif modalities_of(value) == ("picture",):
             explain_picture(model, value, odds, target, found)
         elif isinstance(value, os.PathLike | Clip):

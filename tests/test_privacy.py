@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.large
 
 # Python runs a module of this name at its start, so the decoders' processes are watched too.
 WATCHER = """
-import json, os, sys
+import os, sys
 
 LOOK_UPS = {f"socket.{own}" for own in ("getaddrinfo", "gethostbyname", "gethostbyaddr", "getnameinfo")}
 
@@ -32,7 +33,7 @@ def watch(event, arguments):
 def refuse(event, host):
     with open(os.environ["CONTACTS"], "a") as file:
         print(event, host, file=file)
-    raise OSError("This test allows no network.")
+    os._exit(3)  # an error would only be retried
 
 sys.addaudithook(watch)
 """
@@ -66,19 +67,26 @@ def watched(tmp_path):
     return usual | {"PYTHONPATH": str(tmp_path / "watcher"), "CONTACTS": str(tmp_path / "contacts.txt")}
 
 
-def test_the_watcher_notices_a_download(watched, tmp_path):
-    hub = {"HF_ENDPOINT": "http://127.0.0.1:9", "HF_HOME": str(tmp_path), "no_proxy": "*"}
+@pytest.fixture
+def nobody():
+    """The address of a port that is this test's own, and answers nothing."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_the_watcher_notices_a_download(watched, nobody, tmp_path):
+    hub = {"HF_ENDPOINT": nobody, "HF_HOME": str(tmp_path), "no_proxy": "*"}
     script = "import polyvec; polyvec.load('minilm')"
-    done = subprocess.run([sys.executable, "-c", script], env=watched | hub, capture_output=True, text=True)
-    assert "Could not download" in done.stderr
+    assert subprocess.run([sys.executable, "-c", script], env=watched | hub).returncode == 3
     assert "127.0.0.1" in Path("contacts.txt").read_text()
 
 
-def test_nothing_leaves_the_machine(watched, tiny_siglip):
+def test_nothing_leaves_the_machine(watched, nobody, tiny_siglip):
     for name in ("minilm", "sentence-transformers/all-MiniLM-L6-v2", "whisper-tiny", "resnet18"):
         locate(name)
     Path("joint").symlink_to(tiny_siglip)
-    page = '<link rel="stylesheet" href="http://127.0.0.1:9/a.css"><img src="http://127.0.0.1:9/a.png">Ice.'
+    page = f'<link rel="stylesheet" href="{nobody}/a.css"><img src="{nobody}/a.png">Ice.'
     files = NOTES | {"page.html": page, "coffee.png": as_bytes(photo("coffee.png"), "PNG")}
     library = write_files(Path("library"), files)
     write_pdf(library / "a.pdf", ["Glaciers carve valleys."])

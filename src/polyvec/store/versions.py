@@ -64,7 +64,7 @@ def opens(table: Path, manifest: Path) -> bool:
 
 
 def remove_torn(table: Path) -> None:
-    """Files reach the disk in any order, so an older manifest can be short too, and would stop the cleanup."""
+    """Files reach the disk in any order, so an older manifest can be short too, which stops cleanups."""
     for manifest in torn(table):
         manifest.unlink()
     for manifest in () if is_remote(table) else manifests_of(table)[1:]:

@@ -80,7 +80,10 @@ def brief_training(monkeypatch):
 def test_a_pages_examples_run_in_order(page, command):
     examples = ["polyvec index ~/archive"] * (page in AFTER_INDEXING)
     examples = [*(("console", own) for own in examples), *filter(is_run, examples_of(page))]
-    write_inputs("\n".join(text for _, text in examples))
+    whole = "\n".join(text for _, text in examples)
+    assert "://" not in whole.replace(USUAL_ADDRESS[:-1], ""), "A test contacts only servers that it started."
+    assert "--scheduler" not in whole.replace("--scheduler local", "")
+    write_inputs(whole)
     names, address = {}, None
     with ExitStack() as servers:
         for language, text in examples:

@@ -62,7 +62,7 @@ FEATURES = [
     Feature("lda", "`train lda`", "tomotopy", CORPUS,
             f"train lda {{}} --topics 20 --iterations {SWEEPS} --starts 1 -o {{out}}"),
     Feature("hog", "`filter hog`", "scikit-image", PICTURE, "filter hog {} -o {out}.npy"),
-    Feature("gabor", "`filter gabor`", "OpenCV", PICTURE, "filter gabor {} -o {out}.npy"),
+    Feature("gabor", "`filter gabor`", "OpenCV", PICTURE, "filter gabor {} -o {out}.png"),
     Feature("mfcc", "`embed --model mfcc`", "librosa", counted(made.prompts, "recording", 1, 300),
             "embed {} --model mfcc -o {out}.npy"),
     Feature("compressor", "`train compressor`", "scikit-learn",

@@ -6,6 +6,7 @@ A function imports only what a script for that job would. It gives the work to t
 import os
 import pickle
 import tempfile
+from contextlib import suppress
 from itertools import count, cycle
 
 from board.words import LABELS, QUERIES, SWEEPS, lines_of
@@ -133,10 +134,17 @@ def embed_pictures(path):
 
 
 def transcribe(path, model):
+    import soundfile
+    import soxr
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
     batched = BatchedInferencePipeline(WhisperModel(str(model), compute_type="int8", cpu_threads=CORES))
-    return lambda: list(batched.transcribe(str(path), beam_size=1, without_timestamps=False)[0])
+
+    def work():  # its own decoding needs an older PyAV
+        wave = soxr.resample(*soundfile.read(path, dtype="float32"), 16_000)
+        return list(batched.transcribe(wave, beam_size=1, without_timestamps=False)[0])
+
+    return work
 
 
 def video(path):
@@ -151,11 +159,12 @@ def video(path):
         with av.open(path) as media:
             media.streams.video[0].codec_context.thread_type = "AUTO"
             for packet in media.demux():
-                for frame in packet.decode() if packet.stream.type == "video" or packet.size > 512 else ():
-                    if packet.stream.type == "audio":
-                        waves += [own.to_ndarray()[0] for own in resampler.resample(frame)]
-                    elif frame.time >= len(frames):
-                        frames.append(frame.to_image())
+                with suppress(av.InvalidDataError):
+                    for frame in packet.decode():
+                        if packet.stream.type == "audio":
+                            waves += [own.to_ndarray()[0] for own in resampler.resample(frame)]
+                        elif frame.time >= len(frames):
+                            frames.append(frame.to_image())
         if waves:
             heard = spectra(np.concatenate(waves), sampling_rate=16_000, return_tensors="pt")
             hear(heard.input_features.to(*hardware()))

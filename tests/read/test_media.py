@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -103,3 +104,19 @@ def test_the_frame_at_a_time_is_the_one_on_screen(name):
 
 def test_sound_alone_has_no_frame():
     assert frame_at(write_media(Path("a.wav"), wave=tone(1)), 0) is None
+
+
+@pytest.mark.parametrize(("broken", "is_damaged"), [(0, False), (-1, False), (30, True)])
+def test_half_a_packet_at_either_end_of_a_sound_is_no_damage(tmp_path, broken, is_damaged):
+    with av.open(path := tmp_path / "cut.mka", "w") as media:
+        stream = media.add_stream("ac3", 32_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(tone(6)[None], "flt", "mono")
+        frame.sample_rate, frame.pts = 32_000, 0
+        packets = stream.encode(frame) + stream.encode()
+        packets[broken].update(bytes(packets[broken].size))
+        media.mux(packets)
+    if is_damaged:
+        with pytest.raises(UnreadableFile, match="damaged near 1 s"):
+            list(read_file(path))
+    else:
+        assert [round(item.end_seconds) for item in read_file(path)] == [3]

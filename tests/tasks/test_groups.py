@@ -10,6 +10,7 @@ import polyvec
 from polyvec.core import neighbours
 from polyvec.core.arrays import unit
 from polyvec.read.examples import Examples
+from polyvec.tasks import cluster
 from polyvec.tasks.classify import copies
 
 SUBJECTS = {
@@ -171,3 +172,13 @@ def test_small_copies_are_found_and_groups_named_with_the_default_model(store):
     assert sorted(found) == [["astronaut"] * 2, ["chelsea"] * 2, ["coffee"] * 2]
     names = {Path(own.members[0]["path"]).stem: own.name for own in polyvec.find_clusters(store, 3)}
     assert ("cats" in names["chelsea"], "drinks" in names["coffee"]) == (True, True)
+
+
+def test_the_silhouette_is_scikit_learns():
+    from sklearn.metrics import silhouette_score
+
+    points = unit(np.random.default_rng(0).standard_normal((60, 5), np.float32))
+    groups = np.append(cluster.k_means(points, 4, 1)[1:], 9)  # the last is alone
+    assert cluster.silhouette(points, groups) == pytest.approx(
+        silhouette_score(points, groups, metric="cosine"), abs=1e-5
+    )

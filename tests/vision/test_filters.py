@@ -109,7 +109,9 @@ PICTURES = {
     ("orientations", "cell", "block", "norm"),
     [(9, 8, 3, "L2-Hys"), (8, 5, 2, "L1"), (12, 7, 1, "L1-sqrt"), (7, 4, 2, "L2"), (1, 16, 1, "L2")],
 )
-def test_hog_is_scikit_images(name, orientations, cell, block, norm, monkeypatch):
+@pytest.mark.parametrize("by_numpy", [0, np.inf])
+def test_hog_is_scikit_images(name, orientations, cell, block, norm, by_numpy, monkeypatch):
+    monkeypatch.setattr("polyvec.vision.hog.WORTH_A_KERNEL", by_numpy)
     monkeypatch.setattr("polyvec.vision.hog.PIXELS_AT_ONCE", 5000)
     picture = PICTURES[name]
     axis = -1 if picture.ndim == 3 else None

@@ -7,6 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from polyvec.core.arrays import SAMPLE_RATE, Matrix, Wave
 
+FEW_FRAMES = 32  # too few for BLAS to start threads, which would fight with those that read and encode
+
 
 def spectrogram(wave: Wave, window: int, hop: int) -> Matrix:
     """Power (frames, window / 2 + 1) under a Hann window; frame n is centred on sample n * hop."""
@@ -28,7 +30,9 @@ def mel_bank(window: int, bands: int) -> Matrix:
 
 def log_mel(wave: Wave, bands: int) -> Matrix:
     """Decibels (frames, bands) for windows of 25 ms every 10 ms, down to 80 below the loudest."""
-    levels = 10 * np.log10(np.maximum(spectrogram(wave, 400, 160) @ mel_bank(400, bands), np.float32(1e-10)))
+    power, bank = spectrogram(wave, 400, 160), mel_bank(400, bands)
+    energy = np.concatenate([power[at : at + FEW_FRAMES] @ bank for at in range(0, len(power), FEW_FRAMES)])
+    levels = 10 * np.log10(np.maximum(energy, np.float32(1e-10)))
     return np.maximum(levels, levels.max() - 80)
 
 

@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 
 from polyvec.core import neighbours
 from polyvec.core.arrays import Matrix
+from polyvec.core.compiled import compiled
 
 WORDS, KEY_BYTES = 8, 6  # of 64 bits in a signature; and the most that one round sorts by
 BITS = 64 * WORDS
@@ -78,7 +79,7 @@ def count_ones(typing: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, given: builder.ctpop(given[0])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def keys_of(signatures: np.ndarray, among: np.ndarray, chosen: np.ndarray, row_bits: int) -> np.ndarray:
     """Some bytes of each signature, and under them its row: sorting is much faster than finding an order."""
     keys = np.empty(len(among), np.uint64)
@@ -90,7 +91,7 @@ def keys_of(signatures: np.ndarray, among: np.ndarray, chosen: np.ndarray, row_b
     return keys
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def line_up(signatures: np.ndarray, order: np.ndarray, lined_up: np.ndarray) -> None:
     """Fills `lined_up` word by word, so that one instruction compares several rows."""
     for place, row in enumerate(order):
@@ -109,7 +110,7 @@ def bits_apart(lined_up: np.ndarray, place: int, step: int) -> int:
 root_of = njit(inline="always")(neighbours.root_of)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def crowds_of(order: np.ndarray, links: np.ndarray, parents: np.ndarray) -> np.ndarray:
     """Equal for rows of one group whose links are full, which need not be compared again."""
     crowds = -1 - np.arange(len(order) + WINDOW).astype(np.int32)
@@ -119,7 +120,7 @@ def crowds_of(order: np.ndarray, links: np.ndarray, parents: np.ndarray) -> np.n
     return crowds
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def link_window(
     vectors: Matrix,
     least: np.float32,

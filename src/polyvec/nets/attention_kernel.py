@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import njit
 
+from polyvec.core.compiled import compiled
 from polyvec.core.simd import (
     FLOATS,
     INTEGERS,
@@ -108,7 +109,7 @@ def scratch(size: int) -> np.ndarray:
     return space[-(np.intp(space.ctypes.data) // 4) % LANES :]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def attend_packed(qkv: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` (tokens, heads, width / 2) from `qkv` (tokens, 3, heads, width / 2), both of pairs."""
     _, _, heads, pairs = qkv.shape

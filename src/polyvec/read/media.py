@@ -18,17 +18,17 @@ OPEN_OPTIONS = {
     "protocol_whitelist": "none",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mp3,wav,w64,flac,ogg,aac,asf,flv,aiff,caf,amr",
 }
+WAV_OPTIONS = {"max_probe_packets": "4"}  # FFmpeg looks in them for DTS, which takes longer than decoding
 # Seconds. A longer gap between frames, or a longer step back, is a jump of the clock.
 LONGEST_GAP, BROADCAST_GAP, STEP_BACK = 6 * 3600, 10, 0.5
+RAGGED = 0.25  # seconds at either end of a sound, where a cut has often halved a packet
 REORDERED = 16  # the most frames that H.264 holds back
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    with (
-        path.open("rb") as file,
-        av.open(file, container_options=OPEN_OPTIONS) as media,
-    ):
+    options = OPEN_OPTIONS | (WAV_OPTIONS if path.suffix.lower() == ".wav" else {})
+    with path.open("rb") as file, av.open(file, container_options=options) as media:
         yield media
 
 
@@ -46,14 +46,14 @@ def timed(path: Path, media: Any, stream: Any, rate: int | None = None) -> Itera
     """
     origin = (media.start_time or 0) / av.time_base
     start = end = 0.0
-    damaged_at, longest_gap = None, LONGEST_GAP
+    damage, longest_gap = list[float](), LONGEST_GAP
     packets = media.demux(stream)
     for packet in sparing(packets, stream.codec_context, origin, rate) if rate else packets:
         still_working()
         try:
             frames = packet.decode()
         except av.FFmpegError:
-            damaged_at = start if damaged_at is None else damaged_at
+            damage.append(start)
             continue
         for frame in frames:
             if (
@@ -65,8 +65,10 @@ def timed(path: Path, media: Any, stream: Any, rate: int | None = None) -> Itera
             end = start + length_of(frame, stream)
             longest_gap = BROADCAST_GAP if media.format.name.startswith("mpeg") else LONGEST_GAP
             yield start, end, frame
-    if damaged_at is not None:
-        raise UnreadableFile(path, f"its {stream.type} is damaged near {damaged_at:.0f} s")
+    if stream.type == "audio" and len(damage) <= 2 and end > RAGGED:
+        damage = [at for at in damage if RAGGED < at < end - RAGGED]
+    if damage:
+        raise UnreadableFile(path, f"its {stream.type} is damaged near {damage[0]:.0f} s")
     if is_cut_short(media, stream, end):
         raise UnreadableFile(path, f"it is cut short at {start:.0f} s")
 

@@ -1,6 +1,5 @@
 """Groups of like things in a store, each with a name and examples."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -95,28 +94,35 @@ def main_components(vectors: Matrix, count: int) -> Matrix:
 
 def group(vectors: Matrix, count: int | None, seed: int) -> np.ndarray:
     """k-means on the directions of the main components; without a count, the one with the best silhouette."""
-    from sklearn.cluster import KMeans
-    from sklearn.metrics import silhouette_score
-
     points = unit(main_components(vectors, min(COMPONENTS, 2 + len(vectors) // 3)))
     sample = points[np.random.default_rng(seed).permutation(len(points))[:SAMPLE]]
-    distinct = len(np.unique(sample.round(4), axis=0))
-    with warnings.catch_warnings(action="ignore"):
-        if count is None:
-            distances = np.maximum(1 - sample @ sample.T, 0)
-            np.fill_diagonal(distances, 0)
-            merits = {
-                own: silhouette_score(
-                    distances,
-                    KMeans(own, n_init=3, random_state=seed).fit_predict(sample),
-                    metric="precomputed",
-                )
-                for own in COUNTS
-                if own <= min(distinct, len(sample) ** 0.5)
-            }
-            count = max(merits, key=merits.__getitem__, default=1)
-        means = KMeans(min(count, distinct), n_init=10 if len(points) <= SAMPLE else 2, random_state=seed)
-        return means.fit(spread(points, LEARNED_FROM)).predict(points)
+    distinct = len({own.tobytes() for own in sample.round(4) + 0.0})
+    if count is None:
+        counts = [own for own in COUNTS if own <= min(distinct, len(sample) ** 0.5)]
+        count = max(counts, key=lambda own: silhouette(sample, k_means(sample, own, 3, seed)), default=1)
+    return k_means(points, min(count, distinct), 10 if len(points) <= SAMPLE else 3, seed)
+
+
+def k_means(points: np.ndarray, count: int, starts: int, seed: int = 0) -> np.ndarray:
+    """Each point's group. OpenCV loads in a tenth of scikit-learn's time."""
+    import cv2
+
+    if count == 1:  # OpenCV would take one point for a list of numbers
+        return np.zeros(len(points), int)
+    cv2.setRNGSeed(seed + 1)
+    learned, unused = np.float32(spread(points, LEARNED_FROM)), np.empty(0, np.int32)
+    enough = cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 100, 0.01 * float(learned.std())
+    centres = cv2.kmeans(learned, count, unused, enough, starts, cv2.KMEANS_PP_CENTERS)[2]  # type: ignore
+    return (points @ centres.T - np.square(centres).sum(1) / 2).argmax(1)
+
+
+def silhouette(points: Matrix, groups: np.ndarray) -> float:
+    """Rousseeuw's (1987), by cosines: the mean of those with a group is that with the group's mean."""
+    is_in = groups[:, None] == np.unique(groups)  # (points, groups)
+    sizes = is_in.sum(0)
+    distances = (sizes - points @ (points.T @ is_in)) / np.maximum(sizes - is_in, 1)
+    own, nearest = distances[is_in], np.where(is_in, 2, distances).min(1)
+    return float(np.mean((nearest - own) / np.maximum(own, nearest).clip(1e-9) * (is_in @ sizes > 1)))
 
 
 def names_for(

@@ -8,6 +8,7 @@ from numba import njit, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from polyvec.core.arrays import with_room
+from polyvec.core.compiled import compiled
 from polyvec.core.simd import eight_bytes
 from polyvec.text.numbering import Stretches
 
@@ -26,7 +27,7 @@ def chunk_at(text: np.ndarray, at: Any) -> tuple[Any, Any]:
     return chunk & first - uint64(1) | first * uint64(32), uint64(trailing_zeros(breaks)) >> uint64(3)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def number_stretches(
     text: np.ndarray,
     start: int,
@@ -72,7 +73,7 @@ def number_stretches(
     return np.int64(at), known, np.int64(written)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def spell(chunks: np.ndarray) -> np.ndarray:
     """The stretches in some chunks, each followed by a space."""
     text, out, written = chunks.view(np.uint8), np.empty(8 * len(chunks) + 1, np.uint8), 0
@@ -117,7 +118,7 @@ class Table:
             yield Stretches(numbers, first, self._spelled_from(first))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def expand(numbers: np.ndarray, starts: np.ndarray, ids: np.ndarray) -> np.ndarray:
     total = 0
     for number in numbers:

@@ -1,9 +1,9 @@
 """Numbering pairs of ids, from which n-grams and phrases are built."""
 
 import numpy as np
-from numba import njit
 
 from polyvec.core.arrays import with_room
+from polyvec.core.compiled import compiled
 
 
 class Pairs:
@@ -38,7 +38,7 @@ class Pairs:
         return numbers
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def number_pairs(
     left: np.ndarray,
     right: np.ndarray,

@@ -3,7 +3,9 @@
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from polyvec.core.arrays import Matrix
 from polyvec.core.errors import UsageError
 from polyvec.core.parallel import in_threads
 from polyvec.vision.pixels import as_pixels, check_counts
@@ -12,6 +14,9 @@ Norm: TypeAlias = Literal["L1", "L1-sqrt", "L2", "L2-Hys"]
 
 PIXELS_AT_ONCE = 2**17
 MOST_ORIENTATIONS = 180
+EPSILON, CLIP = np.float32(1e-5), np.float32(0.2)
+WORTH_A_KERNEL = 2**20  # pixels, which NumPy goes through in the time that Numba takes to load
+_pixels_seen = 0
 
 
 def hog(
@@ -21,8 +26,6 @@ def hog(
 
     Its `ravel()` is scikit-image's feature vector.
     """
-    from polyvec.vision.hog_kernel import normalize_blocks
-
     check_counts(block=block)
     if norm not in get_args(Norm):
         raise UsageError(f"norm is {norm!r}; choose one of {', '.join(get_args(Norm))}.")
@@ -30,12 +33,26 @@ def hog(
     down, across = (size - block + 1 for size in cells.shape[:2])
     if min(down, across) < 1:
         raise UsageError(f"The picture is smaller than one block, which has {block * cell} pixels a side.")
-    blocks = np.empty((down, across, block * block * orientations), np.float32)
-    rules = block, norm.startswith("L1"), norm == "L1-sqrt", norm == "L2-Hys"
-    by_rows(
-        lambda first, end: normalize_blocks(cells[first:], *rules, blocks[first:end]), down, across * cell**2
-    )
-    return blocks.reshape(down, across, block, block, orientations)
+    squares = sliding_window_view(cells, (block, block, orientations))[:, :, 0]
+    blocks = np.empty(squares.shape, np.float32)
+
+    def fill(first: int, end: int) -> None:
+        blocks[first:end] = squares[first:end]
+        normalize(blocks[first:end].reshape(-1, block * block * orientations), norm)
+
+    by_rows(fill, down, across * cell**2)
+    return blocks
+
+
+def normalize(rows: Matrix, norm: Norm) -> None:
+    if norm.startswith("L1"):
+        rows /= rows.sum(1, keepdims=True) + EPSILON
+    else:
+        rows *= 1 / np.sqrt(np.einsum("ij,ij->i", rows, rows) + EPSILON**2)[:, None]
+    if norm == "L1-sqrt":
+        np.sqrt(rows, out=rows)
+    elif norm == "L2-Hys":
+        normalize(np.minimum(rows, CLIP, out=rows), "L2")
 
 
 def hog_cells(picture: Any, orientations: int = 9, cell: int = 8) -> np.ndarray:
@@ -43,8 +60,7 @@ def hog_cells(picture: Any, orientations: int = 9, cell: int = 8) -> np.ndarray:
 
     In a colour picture, each pixel votes with its steepest channel.
     """
-    from polyvec.vision.hog_kernel import vote
-
+    global _pixels_seen
     array = as_pixels(picture)
     check_counts(orientations=orientations, cell=cell)
     if orientations > MOST_ORIENTATIONS or cell > min(array.shape[:2]):
@@ -59,9 +75,17 @@ def hog_cells(picture: Any, orientations: int = 9, cell: int = 8) -> np.ndarray:
         float
     )
 
+    _pixels_seen += pixels.shape[0] * pixels.shape[1]
+
     def fill(first: int, end: int) -> None:
-        if (doubtful := vote(pixels, first, cell, boundaries, ties, cells[first:end])).any():
-            rows, columns = np.divmod(np.flatnonzero(doubtful), doubtful.shape[1])
+        if _pixels_seen > WORTH_A_KERNEL:
+            from polyvec.vision.hog_kernel import vote
+
+            left = vote(pixels, first, cell, boundaries, ties, cells[first:end])
+        else:
+            left = np.ones((len(cells[first:end]) * cell, cells.shape[1] * cell), bool)
+        if left.any():
+            rows, columns = np.divmod(np.flatnonzero(left), left.shape[1])
             vote_by_angle(pixels, first * cell + rows, columns, cell, boundaries, cells)
 
     by_rows(fill, len(cells), cells.shape[1] * cell**2)
@@ -76,11 +100,12 @@ def vote_by_angle(
     boundaries: np.ndarray,
     cells: np.ndarray,
 ) -> None:
-    """For the few float pixels on a boundary, where NumPy's own rounding gives scikit-image's answer."""
+    """For a program's first pixels, and float ones on a boundary, where NumPy rounds as scikit-image does."""
     (height, width, _), each = pixels.shape, np.arange(len(rows))
     step_down, step_right = (rows > 0) & (rows < height - 1), (columns > 0) & (columns < width - 1)
-    down = pixels[rows + step_down, columns] - pixels[rows - step_down, columns]
-    right = pixels[rows, columns + step_right] - pixels[rows, columns - step_right]
+    kind = np.float64 if pixels.dtype == np.uint8 else pixels.dtype
+    down = np.subtract(pixels[rows + step_down, columns], pixels[rows - step_down, columns], dtype=kind)
+    right = np.subtract(pixels[rows, columns + step_right], pixels[rows, columns - step_right], dtype=kind)
     steepest = np.hypot(down, right).argmax(1)
     down, right = down[each, steepest].astype(float), right[each, steepest].astype(float)
     bins = boundaries.searchsorted(np.rad2deg(np.arctan2(down, right)) % 180, "right")

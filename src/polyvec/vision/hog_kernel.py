@@ -5,14 +5,13 @@ import math
 import numpy as np
 from numba import njit, uint64
 
+from polyvec.core.compiled import compiled
 from polyvec.core.simd import kernel
 
 NEAR = 1e-9  # radians from a boundary
-EPSILON = np.float32(1e-5)
-CLIP = np.float32(0.2)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def vote(
     pixels: np.ndarray, first: int, cell: int, boundaries: np.ndarray, ties: np.ndarray, cells: np.ndarray
 ) -> np.ndarray:
@@ -99,34 +98,3 @@ def steepest(
         x[at] = -x[at] if y[at] < 0 else x[at] if y[at] > 0 else abs(x[at])
         y[at] = abs(y[at])
         margin[at] = min(margin[at], y[at] if y[at] > 0 else np.inf)
-
-
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def normalize_blocks(
-    cells: np.ndarray, block: int, by_sum: bool, root: bool, clip: bool, out: np.ndarray
-) -> None:
-    bins = cells.shape[2]
-    rows, run = cells.reshape(len(cells), -1), uint64(block * bins)
-    for down in range(out.shape[0]):
-        for across in range(out.shape[1]):
-            values = out[down, across]
-            for row in range(block):
-                source, start, first = rows[down + row], uint64(row) * run, uint64(across * bins)
-                for at in range(run):
-                    values[start + at] = source[first + at]
-            scale(values, by_sum, CLIP if clip else np.float32(2))
-            if clip:
-                scale(values, by_sum, np.float32(2))
-            for at in range(len(values) * root):
-                values[at] = np.sqrt(values[at])
-
-
-@njit(fastmath=True, error_model="numpy", inline="always")
-def scale(values: np.ndarray, by_sum: bool, most: np.float32) -> None:
-    total, squares = np.float32(0), np.float32(0)
-    for at in range(len(values)):
-        total += values[at]
-        squares += values[at] * values[at]
-    factor = np.float32(1) / (total + EPSILON if by_sum else np.sqrt(squares + EPSILON * EPSILON))
-    for at in range(len(values)):
-        values[at] = min(values[at] * factor, most)

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from polyvec.core.compiled import compiled
 from polyvec.core.simd import (
     LANES,
     add,
@@ -27,7 +28,7 @@ SCRATCH_ROWS = SUMS + GROUP
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def sweep(
     documents: np.ndarray,
     words: np.ndarray,
@@ -140,7 +141,7 @@ def search_lanes(scratch: np.ndarray, size: Any, drawn: np.ndarray, rests: np.nd
         left -= half
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def recount(rows: np.ndarray, topics: np.ndarray, table: np.ndarray) -> None:
     table[:] = 0
     for at in range(len(rows)):

@@ -3,9 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba import njit
 
 from polyvec.core.arrays import Matrix
+from polyvec.core.compiled import compiled
 from polyvec.encoders.counts.rows import Rows
 
 MOST_PASSES = 50
@@ -27,7 +27,7 @@ def infer(counts: Rows, chances: Matrix, alpha: np.ndarray, threads: int) -> Mat
     return shares
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def settle(
     starts: np.ndarray, words: np.ndarray, counts: np.ndarray, chances: Matrix, alpha: np.ndarray, out: Matrix
 ) -> None:

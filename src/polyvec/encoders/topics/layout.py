@@ -4,8 +4,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from polyvec.core.compiled import compiled
 from polyvec.encoders.counts.rows import Rows
 
 CACHED_COUNTS = 2**17  # of a tile's documents; half a megabyte
@@ -54,7 +54,7 @@ def lay_out(counts: Rows, words: int, width: int, threads: int) -> Layout:
     return Layout(documents, rows, starts, word_rows)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def weave(
     keys: np.ndarray, edges: np.ndarray, filled: np.ndarray, documents: np.ndarray, words: np.ndarray
 ) -> None:

@@ -6,7 +6,8 @@ With a histogram of the counts, the gamma functions become sums of logarithms (W
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
+
+from polyvec.core.compiled import compiled
 
 STEPS = 5  # of Minka's (2000) fixed point, at each update
 LEAST, MOST = 1e-4, 1e3  # so that a topic can always come back, and the numbers stay finite
@@ -24,7 +25,7 @@ class Tails(NamedTuple):
         return cls(*tails(table, columns))
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def tails(table: np.ndarray, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     most = np.zeros(columns, table.dtype)
     for row in table:

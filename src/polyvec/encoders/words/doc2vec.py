@@ -11,7 +11,7 @@ from polyvec.core.arrays import Matrix, Vector
 from polyvec.core.errors import PolyvecError
 from polyvec.encoders.words.model import WordModel
 from polyvec.encoders.words.settings import Doc2VecSettings
-from polyvec.encoders.words.vectors import Metric, nearest
+from polyvec.encoders.words.vectors import Metric, Nearest
 from polyvec.text.tokens import Token
 
 _inference_lock = threading.Lock()  # a model's workspaces serve one call at a time
@@ -64,6 +64,10 @@ class Doc2Vec(Doc2VecSettings, WordModel):
         with _inference_lock:
             return infer(self._frozen, self._places(tokens), ids, starts, self.epochs, self._rate, self.seed)
 
+    @cached_property
+    def _nearest_documents(self) -> Nearest:
+        return Nearest(self.document_vectors_)
+
     def similar_documents(
         self, text: str | list[Token] | Vector, k: int = 10, metric: Metric = "cosine"
     ) -> list[tuple[str, float]]:
@@ -73,7 +77,7 @@ class Doc2Vec(Doc2VecSettings, WordModel):
             raise PolyvecError("The model knows none of this text's words, or only its very commonest.")
         return [
             (self.document_ids_[place], score)
-            for place, score in nearest(self.document_vectors_, query, k, metric)
+            for place, score in self._nearest_documents.to(query, k, metric)
         ]
 
     def export_documents(self, path: str | Path) -> int:

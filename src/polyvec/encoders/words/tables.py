@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from polyvec.core.compiled import compiled
 from polyvec.text.tokens import Token
 
 
@@ -31,7 +31,7 @@ def alias_table(shares: np.ndarray) -> np.ndarray:
     return np.stack([out_of_2_32(chances), others], axis=1)
 
 
-@njit(cache=True)
+@compiled()
 def pair_off(chances: np.ndarray, others: np.ndarray, small: np.ndarray, large: np.ndarray) -> None:
     """Fill each small word's row up with a large word (Vose, 1991). Updates `chances` and `others`."""
     giver = 0
@@ -44,7 +44,7 @@ def pair_off(chances: np.ndarray, others: np.ndarray, small: np.ndarray, large: 
             word, giver = large[giver], giver + 1  # it has given so much that it is small itself
 
 
-@njit(cache=True)
+@compiled()
 def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each word's turns from the root, as 2 * node + branch. `counts` descend; node 0 is the root."""
     words = len(counts)
@@ -86,7 +86,7 @@ def ngram_buckets(
     return hash_ngrams(np.frombuffer(b"".join(spelled), np.int8), starts, min_n, max_n, buckets)
 
 
-@njit(cache=True)
+@compiled()
 def hash_ngrams(
     text: np.ndarray, words: np.ndarray, min_n: int, max_n: int, buckets: int
 ) -> tuple[np.ndarray, np.ndarray]:

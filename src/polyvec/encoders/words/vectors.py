@@ -25,18 +25,32 @@ def check_search(k: int, metric: Metric) -> None:
         raise UsageError(f"k must be at least 1 and metric cosine or dot, not {k} and {metric!r}.")
 
 
-def nearest(
-    vectors: Matrix, query: Vector, k: int, metric: Metric, besides: Sequence[int] = ()
-) -> list[tuple[int, float]]:
-    check_search(k, metric)
-    scores = vectors @ (unit(query) if metric == "cosine" else query)
-    if metric == "cosine":
-        scores /= np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-12)
-    return [
-        (place, float(scores[place]))
-        for place in best(scores, k + len(besides)).tolist()
-        if place not in besides
-    ][:k]
+class Nearest:
+    """Searches a table, and measures its rows only once."""
+
+    def __init__(self, vectors: Matrix) -> None:
+        self._vectors = vectors
+
+    @cached_property
+    def _scales(self) -> Vector:
+        return 1 / np.maximum(np.sqrt(np.einsum("ij,ij->i", self._vectors, self._vectors)), 1e-12)
+
+    def to(
+        self, query: Vector, k: int, metric: Metric, besides: Sequence[int] = ()
+    ) -> list[tuple[int, float]]:
+        check_search(k, metric)
+        scores = self._vectors @ (unit(query) if metric == "cosine" else query)
+        if metric == "cosine":
+            scores *= self._scales
+        places = best_of_many(scores, k + len(besides)).tolist()
+        return [(place, float(scores[place])) for place in places if place not in besides][:k]
+
+
+def best_of_many(scores: Vector, k: int) -> np.ndarray:
+    """The k-th best of a sample rules out most of the others, which is faster than partitioning them."""
+    sample = scores[:: max(1, len(scores) // (256 * k))]
+    left = np.flatnonzero(~(scores < sample[best(sample, k)[-1]]))
+    return left[best(scores[left], k)]
 
 
 def lower_case_places(words: Sequence[Token]) -> dict[str, int]:
@@ -62,6 +76,10 @@ class WordVectors(TextModel):
     @cached_property
     def _index(self) -> dict[Token, int]:
         return {word: place for place, word in enumerate(self.vocabulary_)}
+
+    @cached_property
+    def _nearest(self) -> Nearest:
+        return Nearest(self.word_vectors())
 
     def place_of(self, word: Token) -> int | None:
         """A word's row, found as the corpus would have spelled it, so that "New York" finds new_york."""
@@ -121,9 +139,7 @@ class WordVectors(TextModel):
         terms = unit(terms) if metric == "cosine" else terms
         query = terms[: len(words)].sum(0) - terms[len(words) :].sum(0)
         given = [self.place_of(term) for term in (*words, *minus) if not isinstance(term, np.ndarray)]
-        found = nearest(
-            self.word_vectors(), query, k, metric, [place for place in given if place is not None]
-        )
+        found = self._nearest.to(query, k, metric, [place for place in given if place is not None])
         return [(self.vocabulary_[place], score) for place, score in found]
 
     def _as_vector(self, term: Token | Vector) -> Vector:

@@ -12,8 +12,8 @@ once, when the word enters the window, and the n-grams learn when it leaves.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from polyvec.core.compiled import compiled
 from polyvec.core.simd import LANES, add, load, prefetch, store, subtract
 from polyvec.encoders.words.step import GROUP, MOST_INPUTS, Step, gather, kernel, learn, scatter
 from polyvec.text.numbering import END
@@ -333,7 +333,7 @@ def train_span(
     return predictions
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@compiled(error_model="numpy", _nrt=False)
 def train_spans(
     weights: np.ndarray,
     documents: np.ndarray,

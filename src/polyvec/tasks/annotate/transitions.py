@@ -5,15 +5,15 @@ ends each sentence's buffer, and for an empty place on the stack.
 """
 
 import numpy as np
-from numba import njit
 
+from polyvec.core.compiled import compiled
 from polyvec.nets.trainable.words import MOVES, SLOTS, STACK_SLOTS
 
 SHIFT, LEFT, RIGHT, SWAP = range(MOVES)
 SWAPS = 2  # a word, at most, which keeps the time linear
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def walk(
     lengths: np.ndarray,
     shares: np.ndarray,
@@ -83,7 +83,7 @@ def walk(
     return heads, seen[:steps], marks[:steps]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def will_be_swapped(buffer: np.ndarray, order: np.ndarray) -> bool:
     """Whether a later word belongs before the next one, which will then return from the stack."""
     for word in buffer[1:-1]:  # noqa: SIM110  (Numba has no any over a generator)
@@ -92,7 +92,7 @@ def will_be_swapped(buffer: np.ndarray, order: np.ndarray) -> bool:
     return False
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def mark_right_moves(
     marks: np.ndarray,
     stack: np.ndarray,
@@ -119,7 +119,7 @@ def mark_right_moves(
         marks[move] += costs[move] == costs.min()
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def forget_lost_arcs(
     move: int, stack: np.ndarray, buffer: np.ndarray, wanted: np.ndarray, owed: np.ndarray, order: np.ndarray
 ) -> None:
@@ -138,7 +138,7 @@ def forget_lost_arcs(
                 forget(word, wanted, owed)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def forget(word: int, wanted: np.ndarray, owed: np.ndarray) -> None:
     if wanted[word] >= 0:
         owed[wanted[word]] -= 1

@@ -1,11 +1,10 @@
 """The map of a store. Texts, pictures and sounds share no space, so each has an island."""
 
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from polyvec.tasks.cluster import named_groups
+from polyvec.tasks.cluster import k_means, named_groups
 from polyvec.tasks.explore.atlas import Atlas
 from polyvec.tasks.explore.layout import lay_out
 
@@ -32,17 +31,13 @@ class Chart:
 
 
 def chart_of(atlas: Atlas) -> Chart:
-    from sklearn.cluster import KMeans
-
     chart, left = Chart(), 0.0
     for keys, wholes in atlas.by_modality():
         width = (len(keys) / len(atlas.places)) ** 0.35
         points = (lay_out(wholes.vectors).astype(float) * width + [left, (1 - width) / 2]).round(5)
         left += width + SEA
         count = int(np.clip(len(keys) ** 0.5 / 2, 1, MOST_REGIONS))
-        with warnings.catch_warnings(action="ignore"):
-            groups = KMeans(count, random_state=0).fit_predict(points)
-        for name, members in named_groups(atlas.store, wholes, groups):
+        for name, members in named_groups(atlas.store, wholes, k_means(points, count, 1)):
             x, y = np.median(points[members], 0).tolist()
             chart.regions.append(Region(name, wholes.modality, len(members), x, y))
             chart.keys += [keys[at] for at in members]

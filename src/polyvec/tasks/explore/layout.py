@@ -4,9 +4,9 @@ Neighbours attract and random pairs repel, as in LargeVis (Tang et al., 2016) an
 """
 
 import numpy as np
-from numba import njit
 
 from polyvec.core.arrays import Matrix, unit
+from polyvec.core.compiled import compiled
 from polyvec.tasks.cluster import main_components
 
 COMPONENTS, NEIGHBOURS, STRANGERS = 48, 10, 3
@@ -47,7 +47,7 @@ def neighbours_of(points: Matrix, random: np.random.Generator) -> np.ndarray:
     return found
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def settle(points: Matrix, neighbours: np.ndarray, epochs: int) -> None:
     """Moves the points in place."""
     state, size = np.uint64(1), np.uint64(len(points))

@@ -7,7 +7,8 @@ Viterbi parser uses, and ties go to the earlier rule and split, so that equally 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from polyvec.core.compiled import compiled
 
 SEED = -1  # in place of a step, for what a word itself is
 
@@ -24,7 +25,7 @@ class Steps(NamedTuple):
     symbols: int
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def fill_chart(steps: Steps, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`seeds` is (words, symbols). Returns each span's range of entries, the entries, and their scores.
 
@@ -77,7 +78,7 @@ def fill_chart(steps: Steps, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray,
     return spans, entries, scores
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def derivation(
     steps: Steps, spans: np.ndarray, entries: np.ndarray, item: int, start: int, end: int
 ) -> list[tuple[int, int]]:

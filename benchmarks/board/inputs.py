@@ -186,7 +186,7 @@ def grammars(path):
 
     import polyvec
 
-    (model := polyvec.Grammar().fit(phrase_trees("dev")[:100])).save(path / "ours")
+    (model := polyvec.Grammar().fit(phrase_trees("train")[:100])).save(path / "ours")
     lines = sentences(20, ".txt").read_text().splitlines()
     tokens = {own: model.terminals(re.findall(r"\w+|\S", own)) for own in lines}
     (path / "theirs").write_bytes(pickle.dumps((model.to_nltk(), tokens)))

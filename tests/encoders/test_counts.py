@@ -86,6 +86,20 @@ def test_a_hand_worked_case_of_ngrams_after_saving():
     assert model.encode(["new", ""]).nnz == 0
 
 
+@pytest.mark.parametrize(
+    "model", [TfIdf(), polyvec.Word2Vec(dim=4, min_count=1, sample=0)], ids=["tfidf", "word2vec"]
+)
+def test_a_model_of_words_encodes_whatever_it_can_learn_from(model, command):
+    folder = write_files(Path("docs"), {"a.tok": "red hat", "b": "blue fox"})
+    wanted = model.fit_transform(folder)
+    mixed = model.encode([folder / "a.tok", ["blue", "fox"], None])
+    assert abs(mixed[:2] - wanted).max() == abs(mixed[2:]).max() == 0
+    assert abs(model.transform(folder) - wanted).max() == 0
+    model.save("m")
+    command("embed", folder, "--model", "m", "-o", "a.npy")
+    assert abs(wanted - np.load("a.npy")).max() == 0
+
+
 def test_token_lists_and_files_are_inputs_too():
     folder = write_files(Path("docs"), {"a.txt": "Red hat", "b.html": "<p>red red</p>"})
     model = BagOfWords().fit(folder)

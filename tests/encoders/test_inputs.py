@@ -87,6 +87,11 @@ def test_wrong_settings_are_explained(settings, message):
         polyvec.load(MINILM, **settings).encode(["a"])
 
 
+def test_a_setting_must_be_a_number():
+    with pytest.raises(ValueError, match="ns_exponent is nan; it must be a number"):
+        polyvec.Word2Vec(ns_exponent=float("nan"))
+
+
 def test_an_encoder_works_in_a_grid_search(minilm):
     texts, labels = (
         ["a dog", "the puppy", "my hound", "a terrier", "a car", "the van", "my lorry", "a bus"],

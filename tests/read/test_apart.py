@@ -102,3 +102,11 @@ def test_a_decoder_is_used_again_after_an_error_and_replaced_once_it_has_ended()
     decoder.process.kill()
     decoder.process.wait()
     assert apart.once_apart(Path("a.txt"), Path.read_text) == "words"
+
+
+def test_files_are_read_after_the_working_folder_is_removed(tmp_path, monkeypatch):
+    (path := tmp_path / "a.html").write_text("<p>words")
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir("gone")
+    (tmp_path / "gone").rmdir()
+    assert [item.content for item in read_file(path)] == ["words"]

@@ -115,7 +115,12 @@ def test_rubbish_is_refused_under_any_name(name):
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
-    [("a.txt", "", "empty"), ("a.md", " \n\n", "no text"), ("a.exe", "MZ", r"\.exe files are not supported")],
+    [
+        ("pdf", "words", "no extension"),
+        ("a.txt", "", "empty"),
+        ("a.md", " \n\n", "no text"),
+        ("a.exe", "MZ", r"\.exe files are not supported"),
+    ],
 )
 def test_a_file_with_nothing_to_read_has_a_cause(name, content, cause):
     Path(name).write_text(content)

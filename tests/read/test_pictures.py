@@ -9,6 +9,7 @@ from PIL import Image, ImageCms
 from samples import DATA, needs, photo
 
 from polyvec import UnreadableFile
+from polyvec.read.examples import content_key
 from polyvec.read.files import read_file
 
 
@@ -111,3 +112,11 @@ def test_a_truncated_or_enormous_picture_is_refused():
     Path("vast.bmp").write_bytes(struct.pack("<2s8xIIiiHH24x", b"BM", 54, 40, 30_000, 20_000, 1, 24))
     with pytest.raises(UnreadableFile, match="more than 500 megapixels"):
         shown("vast.bmp")
+
+
+def test_large_pictures_with_the_same_margin_are_not_copies():
+    for name, colour in (("a.tif", "red"), ("b.tif", "blue"), ("c.tif", "red")):
+        (page := Image.new("RGB", (1000, 1000), "white")).paste(colour, (0, 600, 1000, 700))
+        page.save(name)
+    a, b, c = (content_key(Path(f"{own}.tif")) for own in "abc")
+    assert a == c != b

@@ -36,7 +36,7 @@ class Settings:
             if (choices := choices_of(declared.type)) and value not in choices:
                 listed = ", ".join(str(choice) for choice in choices if choice is not None)
                 raise UsageError(f"{declared.name} is {value!r}; choose one of {listed}.")
-            if (kind := NUMBERS.get(declared.type)) and not isinstance(value, kind):
+            if (kind := NUMBERS.get(declared.type)) and (not isinstance(value, kind) or value != value):
                 whole = "" if isinstance(0.5, kind) else "whole "
                 raise UsageError(f"{declared.name} is {value!r}; it must be a {whole}number.")
             if least is not None and value is not None and not value >= least:

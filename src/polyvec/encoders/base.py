@@ -16,7 +16,7 @@ from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError, or_rai
 from polyvec.core.parallel import batches, chain_reads, one_ahead
 from polyvec.core.places import located
 from polyvec.core.settings import Settings
-from polyvec.read.files import is_read_whole, read_file
+from polyvec.read.files import MODALITIES, is_read_whole, modalities_in, read_file
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Item, Modality
 from polyvec.read.small_files import Decoded, small_files_decoded
@@ -110,6 +110,10 @@ class Encoder(Settings):
                 else:
                     yield piece or self._rescale(total / np.float32(weight))
                     total, weight = 0, 0.0
+
+    def check_file(self, path: Path) -> None:
+        """Refuse a file whose name or size shows that it can give no vector."""
+        modalities_in(path, self.takes or MODALITIES["video"])
 
     def _rescale(self, means: Any) -> Matrix:
         return unit(means) if self.unit_length else means

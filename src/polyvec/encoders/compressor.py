@@ -137,6 +137,8 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
     def inverse_transform(self, X: Any) -> Matrix:
         if np.asarray(X).dtype == np.uint8:
             raise UsageError("These are codes; give them to decompress. This undoes transform.")
+        if np.shape(X)[-1:] != self.scales_.shape:
+            raise UsageError(f"Components are rows of {len(self.scales_)} numbers, not {np.shape(X)}.")
         return (np.asarray(X, np.float32) / self.scales_) @ self.components_ + self.mean_
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:

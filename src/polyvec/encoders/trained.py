@@ -1,5 +1,6 @@
 """The kinds of encoder that are saved: those that learn, formulas, and models of words."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,11 @@ from polyvec.core.model_folder import under
 from polyvec.core.saved import Saved
 from polyvec.encoders.base import Encoder, as_list
 from polyvec.encoders.load import load, trained_class
+from polyvec.read.collection import Documents, in_memory
+from polyvec.read.columns import DocumentColumns
+from polyvec.read.formats import format_of
+from polyvec.read.item import Item
+from polyvec.read.rows import is_missing
 from polyvec.read.text import sections
 from polyvec.text.passages import Passage
 from polyvec.text.pipeline import Lexicon, TextPipeline
@@ -69,6 +75,24 @@ class TextModel(Tokens, Trained):
         if inputs and all(isinstance(entry, str | list | tuple) for entry in inputs):
             return self.encode_texts(inputs)
         return super().encode(inputs)
+
+    def _documents(self, data: Any, columns: dict[str, Any], split: str = "all") -> Documents:
+        return Documents(data, DocumentColumns().set_params(**columns).after(self.columns_), split=split)
+
+    def transform(self, X: Any, **columns: Any) -> Any:
+        """`encode`, with the column options of `fit`. By default they are those that training used."""
+        return self.encode(self._documents(X, columns))
+
+    def check_file(self, path: Path) -> None:
+        if format_of(path):
+            super().check_file(path)
+
+    def _items(self, source: Any) -> Iterable[Item]:
+        """As in training, a list is tokens, a blank is an empty text, and a file of no known type is text."""
+        is_unknown = isinstance(source, os.PathLike) and not format_of(Path(source))
+        if is_unknown or isinstance(source, list | tuple) or is_missing(source):
+            return [Item("text", in_memory(source))]
+        return super()._items(source)
 
     def _description(self) -> dict[str, Any]:
         return super()._description() | {"lexicon": vars(self.pipeline_.lexicon_)}

@@ -126,7 +126,7 @@ class Decoder:
         if not self._is_ready:
             raise PolyvecError(f"Cannot start {sys.executable} to decode files. Install polyvec again.")
         with suppress(BrokenPipeError):  # `answer` says why
-            send((os.getcwd(), keys_for(path), PATIENCE, path, read, arguments), self.process.stdin)
+            send((working_folder(), keys_for(path), PATIENCE, path, read, arguments), self.process.stdin)
 
     def answer(self, path: Path, epitaph: str | None) -> Message:
         try:
@@ -159,6 +159,12 @@ def free_decoder() -> Decoder:
             decoder.close()
         return decoder
     return Decoder()
+
+
+def working_folder() -> str:
+    with suppress(FileNotFoundError):  # it may have been removed under a server
+        return os.getcwd()
+    return os.curdir
 
 
 def keys_for(path: Path) -> dict[str, str]:

@@ -25,6 +25,7 @@ from polyvec.read.roles import find_roles
 from polyvec.read.rows import as_text, find, is_missing, row_text
 from polyvec.read.splits import SPLITS, TRAINING, VALIDATION, chosen_split, is_validation
 
+OPENING, PROBE, PROBES = 2**20, 2**14, 64  # a file is known by its first bytes, and some blocks of the rest
 LONGEST_VECTOR = 4096  # numbers; as sound, a quarter of a second
 
 
@@ -227,7 +228,12 @@ def content_key(value: Any) -> Hashable:
         return hashlib.sha1(np.ascontiguousarray(value).data).digest()
     try:
         with open(value.path if isinstance(value, Clip) else value, "rb") as file:
-            return os.fstat(file.fileno()).st_size, hashlib.sha1(file.read(2**20)).digest()
+            size, digest = os.fstat(file.fileno()).st_size, hashlib.sha1(file.read(OPENING))
+            # Uncompressed scans and recordings of one size can begin with the same margin or silence.
+            for offset in range(OPENING, size, max(PROBE, size // PROBES)):
+                file.seek(offset)
+                digest.update(file.read(PROBE))
+            return size, digest.digest()
     except OSError:
         return None
 

@@ -51,7 +51,7 @@ def format_of(path: Path | str) -> str | None:
     if name.endswith((".tar.bz2", ".tar.xz")):
         return "tar"
     inner = name.removesuffix(".gz")
-    found = FORMATS.get(inner.rpartition(".")[2])
+    found = FORMATS.get(inner.rpartition(".")[2]) if "." in inner else None
     if (not found or name.rpartition(os.sep)[2][:9].isdecimal()) and _MAY_BE_MAIL.search(name):
         return mail_format(path) or found
     return found if inner == name or found in _MAY_BE_GZIPPED else None

@@ -13,7 +13,6 @@ from polyvec.encoders.counts.settings import Limits
 from polyvec.encoders.counts.terms import Terms
 from polyvec.encoders.trained import TextModel
 from polyvec.read.collection import Documents
-from polyvec.read.columns import DocumentColumns
 from polyvec.text.corpus import Corpus
 from polyvec.text.tokens import Token
 
@@ -42,13 +41,6 @@ class TermModel(Limits, TextModel):
 
     def _limits(self, documents: int) -> Limits:
         return self
-
-    def _documents(self, data: Any, columns: dict[str, Any], split: str = "all") -> Documents:
-        return Documents(data, DocumentColumns().set_params(**columns).after(self.columns_), split=split)
-
-    def transform(self, X: Any, **columns: Any) -> Any:
-        """`encode`, with the column options of `fit`. By default they are those that training used."""
-        return self.encode(self._documents(X, columns))
 
     def _learn_terms(
         self, data: Any, documents: Documents, texts: Iterable[Any], **options: Any

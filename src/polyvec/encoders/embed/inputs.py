@@ -11,7 +11,6 @@ from polyvec.core.parallel import batches
 from polyvec.core.progress import Progress
 from polyvec.core.saving import replacing, write_npy
 from polyvec.encoders.embed.result import Embedded
-from polyvec.read.files import MODALITIES, modalities_in
 from polyvec.read.inputs import Inputs
 from polyvec.read.text import well_formed
 
@@ -41,7 +40,7 @@ def embed_inputs(
     try:
         for path in inputs.values:  # what can be known before the slow work
             if isinstance(path, Path):
-                modalities_in(path, encoder.takes or MODALITIES["video"])
+                encoder.check_file(path)
         if form == ".npz":
             from scipy.sparse import save_npz
 

@@ -1,7 +1,7 @@
 """What Word2Vec, FastText and Doc2Vec share: fitting, saving and loading."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,7 +12,6 @@ from polyvec.core.arrays import Matrix
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import EmptyVocabulary
 from polyvec.core.progress import notice, silent
-from polyvec.encoders.base import as_list
 from polyvec.encoders.words.settings import Learning
 from polyvec.encoders.words.vectors import WordVectors
 from polyvec.read.columns import CorpusColumns
@@ -42,8 +41,8 @@ class WordModel(Learning, WordVectors):
         return self._train(X, None, **options)
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
-        texts = as_list(X)  # a generator can be read only once
-        return self.fit(texts).transform(texts)
+        data = list(X) if isinstance(X, Iterator) else X  # which can be read only once
+        return self.fit(data).encode(self._documents(data, {}, "train"))
 
     def _train(
         self,

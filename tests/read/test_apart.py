@@ -11,7 +11,7 @@ from PIL import Image
 
 import polyvec
 from polyvec import UnreadableFile
-from polyvec.read import apart
+from polyvec.read import apart, small_files
 from polyvec.read.files import expect_files, read_file
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces all the caps")
@@ -68,7 +68,8 @@ def test_embed_writes_a_null_and_the_cause(pictures, command):
     assert [bool(row["vector"]) for row in rows] == [True, False, False, False, True]
 
 
-def test_small_files_around_a_crash_keep_their_places(pictures):
+def test_small_files_around_a_crash_keep_their_places(pictures, monkeypatch):
+    monkeypatch.setattr(small_files, "FEWEST", 2)
     Image.new("RGB", (8, 8), "red").save(pictures / "lingers.png")
     paths = [pictures / f"{own}.png" for own in ("a", "lingers", "crashes", "z", "swells", "a")]
     encoder = polyvec.load("color")

@@ -6,10 +6,11 @@ import docx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from samples import write_pdf
+from samples import write_files, write_pdf
 
 from polyvec import UnreadableFile
 from polyvec.read import text
+from polyvec.read.collection import Documents
 from polyvec.read.files import read_file
 
 LETTER = "Dear Zoë,\n\nThe café’s crème brûlée costs €7 – it’s “très bon”, says José."
@@ -126,3 +127,10 @@ def test_a_file_with_nothing_to_read_has_a_cause(name, content, cause):
     Path(name).write_text(content)
     with pytest.raises(UnreadableFile, match=cause):
         texts(name)
+
+
+def test_many_small_documents_keep_their_order_around_one_that_cannot_be_read():
+    folder = write_files(Path("in"), {f"{n:02}.html": f"<p>page {n}" for n in range(40)} | {"20.pdf": "torn"})
+    documents = Documents(folder)
+    assert list(documents) == [f"page {n}" for n in range(40)]
+    assert documents.ids == [f"{n:02}.html" for n in range(40)]

@@ -33,7 +33,7 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # its idle threads would spin and take memory
     "MALLOC_TOP_PAD_": str(2**25),  # or glibc gives each picture's memory back, and faults it in again
 }
-PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import {}; from polyvec.read.apart import serve; serve()"
+PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import {}; polyvec.read.apart.serve()"
 
 
 class Message(NamedTuple):
@@ -106,12 +106,17 @@ def in_proportion(size: int) -> Iterator[None]:
 
 
 class Decoder:
-    """The parent's end of a decoding process, which lives until its input is closed. It imports `module`."""
+    """The parent's end of a decoding process, which lives until its input is closed. It imports `modules`."""
 
-    def __init__(self, module: str = __name__) -> None:
+    def __init__(self, *modules: str) -> None:
         self.process: Any
         self.process = subprocess.Popen(
-            [sys.executable, "-c", PROGRAM.format(module), *map(os.path.abspath, sys.path)],
+            [
+                sys.executable,
+                "-c",
+                PROGRAM.format(", ".join((__name__, *modules))),
+                *map(os.path.abspath, sys.path),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -148,9 +153,9 @@ def widen(pipe: Any) -> None:
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, PIPE)
 
 
-def start_decoders(number: int, module: str) -> None:
+def start_decoders(number: int, *modules: str) -> None:
     """Have so many get ready while the caller does something else, such as loading a model."""
-    _idle.extend([Decoder(module) for _ in range(number - len(_idle))])
+    _idle.extend([Decoder(*modules) for _ in range(number - len(_idle))])
 
 
 def free_decoder() -> Decoder:

@@ -116,7 +116,7 @@ def expect_files(source: Path) -> None:
     first = walk(str(source), most=min(usable_cores(), EARLY_DECODERS)).files
     if forms := [format_of(path) for path in first if needs_decoder(path) and format_of(path) != "parquet"]:
         pictures = forms.count("image")
-        start_decoders(pictures or 1, f"polyvec.read.{'pictures' if pictures else 'files'}")
+        start_decoders(pictures or 1, __name__, *["polyvec.read.pictures"] * bool(pictures))
 
 
 def items_of(

@@ -16,7 +16,7 @@ from polyvec.read.files import is_read_whole, read_file
 from polyvec.read.item import Item, Modality
 
 SMALL = 2**14  # bytes
-FILES_AT_ONCE = 256
+FEWEST, MOST = 16, 256  # files in a request; a shorter run would hold up the threads that read larger files
 
 
 @dataclass
@@ -36,18 +36,22 @@ class Decoded:
 def small_files_decoded(
     sources: Iterable[Any], wanted: Collection[Modality], side: int | None = None
 ) -> Iterator[Any]:
-    """The sources, with a `Decoded` in the place of each small file."""
+    """The sources, with a `Decoded` in the place of each file in a run of small ones."""
     for are_small, run in groupby(sources, is_small):
         if not are_small:
             yield from run
             continue
-        for paths in batches(run, lambda _: 1, FILES_AT_ONCE):
-            done = 0
-            with suppress(UnreadableFile):  # one of them has ended the process
-                for found in apart(paths[0], decode_each, paths[1:], wanted, side):
-                    done += 1
-                    yield found
-            yield from paths[done:]  # to be read one by one, which shows the culprit
+        for paths in batches(run, lambda _: 1, MOST):
+            yield from decoded_together(paths, wanted, side) if len(paths) >= FEWEST else paths
+
+
+def decoded_together(paths: list[Path], wanted: Collection[Modality], side: int | None) -> Iterator[Any]:
+    done = 0
+    with suppress(UnreadableFile):  # one of them has ended the process
+        for found in apart(paths[0], decode_each, paths[1:], wanted, side):
+            done += 1
+            yield found
+    yield from paths[done:]  # to be read one by one, which shows the culprit
 
 
 def is_small(source: Any) -> bool:

@@ -45,7 +45,7 @@ def tables(size):
 
 
 def queries():
-    """By kind. The search was tuned on the titles at even places, and on words from the last table."""
+    """By kind. The search was tuned on the other half of the titles."""
     titles = [row["title"] for row in rows(DATA / "text/bbc-news.tsv.gz")][1::2]
     captions = [own[0] for own in coco()[1].values()]
     texts = [json.loads(own)["text"] for own in (tables(100_000) / "0000000.jsonl").read_text().splitlines()]
@@ -128,6 +128,16 @@ def grouping(size, store):
         command(size, name, name, "--store", store)
 
 
+def small_updates(size, store):
+    """In a copy of the store."""
+    shutil.rmtree(copy := WORK / "store-updated", ignore_errors=True)
+    shutil.copytree(store, copy)
+    (folder := WORK / "one-note").mkdir(exist_ok=True)
+    for name in ("adding a file", "editing it"):
+        (folder / "note.txt").write_text(f"A note about {name}.")
+        command(size, name, "index", folder, "--store", copy)
+
+
 def copy_recall(size, store):
     """The share of the pairs that reach the cosine which end in one group, before wording is compared."""
     [wholes] = polyvec.Store(store).wholes()
@@ -142,7 +152,10 @@ def copy_recall(size, store):
     line(f"{size:,}", "recall of near copies", f"{np.mean(joined):.4f} of {len(joined):,} pairs")
 
 
-PARTS = {own.__name__: own for own in (cold_commands, warm_search, search_recall, grouping, copy_recall)}
+PARTS = {
+    own.__name__: own
+    for own in (cold_commands, warm_search, search_recall, grouping, small_updates, copy_recall)
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--index", action="store_true", help="build the stores anew, and time that")

@@ -160,3 +160,12 @@ def test_texts_that_a_model_knows_no_word_of_hide_no_others(store, monkeypatch, 
     store.index(write_files(Path("notes"), {"a.csv": "\n".join(["text", *rows])}), text_model="words")
     assert {hit.text for hit in store.search("fruitb")} == set(rows[200:])
     assert [hit.text for hit in store.search("q7z")] == ["q7z"]
+
+
+def test_a_file_is_found_by_its_name(store):
+    texts = {"IMG_1054.txt": "Bread.", "IMG_10541.txt": "IMG 105", "My tax 2020.TXT": "Soup.", "b.txt": "tax"}
+    store.index(folder := write_files(Path("notes"), texts))
+    for query in ("img_1054", "IMG_1054.txt"):
+        assert [hit.path.name for hit in store.search(query) if hit.score > 0.99] == ["IMG_1054.txt"]
+    assert names(store.search("my tax 2020.txt"))[0] == "My tax 2020.TXT"
+    assert names(store.search("IMG_1054", under=folder / "b.txt")) == ["b.txt"]

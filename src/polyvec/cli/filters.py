@@ -33,6 +33,9 @@ def files() -> Any:
 
 
 def run(image: Path, output: Path, json: bool, apply: Any, draw: Any = None, *others: Path) -> None:
+    from polyvec.read.files import expect_files
+
+    expect_files(image)  # its decoder starts while OpenCV loads
     with show.progress_bar("Filtering") as progress:
         done = files().filter_files(image, output, apply, draw, progress, *others)
     if json:
@@ -152,7 +155,7 @@ def gabor(
         output,
         json,
         lambda pixels: library().gabor_bank(pixels, frequency, orientations),
-        files().sheet,
+        lambda bank: files().sheet(bank),
     )
 
 
@@ -182,8 +185,8 @@ def hog(
     json: Json = False,
 ) -> None:
     """Draw the cells of a histogram of oriented gradients. A .npy gets its normalised blocks."""
-    method = library().hog if output.suffix.lower() == ".npy" else library().draw_hog
-    run(image, output, json, lambda pixels: method(pixels, orientations, cell))
+    method = "hog" if output.suffix.lower() == ".npy" else "draw_hog"
+    run(image, output, json, lambda pixels: getattr(library(), method)(pixels, orientations, cell))
 
 
 @filters.command(sort_key=10)

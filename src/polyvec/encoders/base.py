@@ -19,7 +19,7 @@ from polyvec.core.settings import Settings
 from polyvec.read.files import MODALITIES, is_read_whole, modalities_in, read_file
 from polyvec.read.formats import kind_of
 from polyvec.read.item import Item, Modality
-from polyvec.read.small_files import Decoded, small_files_decoded
+from polyvec.read.small_files import Decoded, is_short_sound, small_files_decoded
 
 THUMBNAIL = 2**14  # pixels
 JOBS: dict[Any, Any] = {"text": (512, 2**19), "image": (32, 2**27), "audio": (8, 2**21), "video": (1, 1)}
@@ -189,9 +189,9 @@ def as_list(inputs: Iterable[Any]) -> list[Any]:
 
 
 def is_worth_a_thread(source: Any) -> bool:
-    """Pictures and documents are, but not thumbnails: on those, threads mostly wait for each other."""
+    """Pictures, documents and short sounds are. On thumbnails, threads mostly wait for each other."""
     if isinstance(source, os.PathLike):
-        return is_read_whole(located(source))
+        return is_read_whole(path := located(source)) or is_short_sound(path)
     if hasattr(source, "getbands"):
         return source.width * source.height > THUMBNAIL
     return not isinstance(source, str | Decoded) and getattr(source, "size", np.inf) > 3 * THUMBNAIL

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from polyvec.core.arrays import Matrix, Vector
+from polyvec.core.arrays import Matrix, Vector, best
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import count, silent
 from polyvec.encoders.compressor_settings import CompressorSettings
@@ -84,7 +84,7 @@ class Compressor(CompressorSettings, Trained):  # type: ignore[misc]  # dim is a
         # Few vectors understate how far new ones will reach along the faint components.
         unseen = usual * min(1, len(mean) / moments.count)
         reach = LEAST_REACH * np.sqrt(deviations**2 + unseen) * self.scales_
-        sample = self._project(moments.sample)
+        sample = self._project(moments.sample())
         lowest, highest = np.minimum(-reach, SPARE * sample.min(0)), np.maximum(reach, SPARE * sample.max(0))
         self.lowest_, self.steps_ = lowest.astype(np.float32), ((highest - lowest) / 255).astype(np.float32)
 
@@ -159,25 +159,31 @@ class Moments:
         if width > WIDEST or (dim or 0) > width:
             raise UsageError(f"The vectors have {width:,} numbers; that must lie from dim up to {WIDEST:,}.")
         self.origin = first.mean(0, np.float64).astype(np.float32)  # sums around it lose no digits
-        self.count, self.sample, self._keys = 0, first[:0], np.empty(0)
+        self.count, self._random = 0, np.random.default_rng(0)
         self._sum, self._products = np.zeros(width), np.zeros((width, width))
-        self._random = np.random.default_rng(0)
+        self._rows, self._keys, self._least_key = list[Matrix](), list[np.ndarray](), -1.0
+        self._size = SAMPLE // width
 
     def add(self, block: Matrix) -> None:
         centred = block - self.origin
         self.count += len(block)
-        self._sum += centred.sum(0, np.float64)
+        self._sum += np.ones(len(block), np.float32) @ centred
         self._products += centred.T @ centred
         # Weighted by distance, so that a rare far cluster is not left out and clipped.
-        distances = np.einsum("ij,ij->i", centred, centred, dtype=np.float64)
-        keys = np.append(self._keys, distances**2 / self._random.exponential(size=len(block)))
-        size, old = min(len(keys), SAMPLE // block.shape[1]), len(self._keys)
-        kept = np.sort(np.argpartition(keys, -size)[-size:])
-        if len(self.sample) < size:
-            self.sample, self._keys = np.concatenate([self.sample, block])[kept], keys[kept]
-        else:
-            gone, new = np.setdiff1d(np.arange(old), kept), kept[kept >= old]
-            self.sample[gone], self._keys[gone] = block[new - old], keys[new]
+        distances = np.einsum("ij,ij->i", centred, centred).astype(float)
+        keys = distances**2 / self._random.exponential(size=len(block))
+        self._rows.append(block[keys > self._least_key])
+        self._keys.append(keys[keys > self._least_key])
+        if sum(map(len, self._keys)) > 2 * self._size:
+            self.sample()
+
+    def sample(self) -> Matrix:
+        """The rows with the highest keys. The others are dropped."""
+        keys = np.concatenate(self._keys)
+        kept = np.sort(best(keys, self._size))
+        self._rows, self._keys = [np.concatenate(self._rows)[kept]], [keys[kept]]
+        self._least_key = keys[kept].min() if len(kept) == self._size else -1.0
+        return self._rows[0]
 
     def result(self) -> tuple[np.ndarray, np.ndarray]:
         shift = self._sum / self.count

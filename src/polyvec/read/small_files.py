@@ -13,9 +13,10 @@ from polyvec.core.parallel import batches
 from polyvec.core.places import is_remote
 from polyvec.read.apart import apart
 from polyvec.read.files import is_read_whole, read_file
+from polyvec.read.formats import kind_of
 from polyvec.read.item import Item, Modality
 
-SMALL = 2**14  # bytes
+SMALL, SHORT_SOUND = 2**14, 2**18  # bytes
 FEWEST, MOST = 16, 256  # files in a request; a shorter run would hold up the threads that read larger files
 
 
@@ -55,10 +56,17 @@ def decoded_together(paths: list[Path], wanted: Collection[Modality], side: int 
 
 
 def is_small(source: Any) -> bool:
-    if not isinstance(source, Path) or is_remote(source) or not is_read_whole(source):
-        return False
+    return isinstance(source, Path) and is_read_whole(source) and is_at_most(source, SMALL)
+
+
+def is_short_sound(path: Path) -> bool:
+    """Few enough bytes for minutes at most, so that several can be decoded whole at a time."""
+    return kind_of(path) == "audio" and is_at_most(path, SHORT_SOUND)
+
+
+def is_at_most(path: Path, size: int) -> bool:
     with suppress(OSError, ValueError):
-        return os.path.getsize(source) <= SMALL
+        return not is_remote(path) and os.path.getsize(path) <= size
     return False
 
 

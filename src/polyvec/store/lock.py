@@ -25,6 +25,8 @@ def writing(store: Path) -> Iterator[Callable[[], None]]:
         lock.acquire()
     except (Timeout, FileExistsError):
         raise PolyvecError(f"Another `polyvec index` is writing to {store}. Wait for it to end.") from None
+    except PermissionError:
+        raise PolyvecError(f"You may not write to the store {store}. Give --store another folder.") from None
     try:
         yield lock.renew if isinstance(lock, Lease) else lambda: None
     finally:

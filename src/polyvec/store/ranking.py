@@ -3,7 +3,7 @@
 import math
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -17,13 +17,15 @@ from polyvec.store import calibration
 from polyvec.store.exact import LETTER, UNSPACED, matches_of, pattern_for, phrases_in
 from polyvec.store.hit import Hit
 from polyvec.store.probes import Probe
-from polyvec.store.table import ROWS_AT_ONCE, Row, Snapshot, matrix
+from polyvec.store.table import ROWS_AT_ONCE, Row, Snapshot, all_of, literal, matrix
 from polyvec.store.upkeep import KEYWORD_RULES, METRIC, partitions_for
 
 CANDIDATES = 60  # from each search, at least
 KEYWORD_DEPTH = 5  # times as many keyword scores, for the candidates that only the vector search found
 PROBED_ROWS = 450_000  # an approximate search looks at this many vectors, or a quarter if that is more
 QUOTED_PENALTY = 1.5  # in log-odds
+NAMED = 8.0  # the log-odds of a file that is asked for by its name
+FILE_NAME = re.compile(r"(?=.*[\d_.])[\w.-]{1,255}|[\w .-]{1,250}\.[a-zA-Z]\w{1,4}")
 UNSPACED_WORD = re.compile(f"[{UNSPACED}]{{1,12}}")
 
 
@@ -32,12 +34,14 @@ class Ranking:
         self._snapshot, self._dataset, self._sizes = snapshot, snapshot.dataset, snapshot.sizes
         self._probes, self._words, self._where = probes, words, where
         self._text_probes = {probe.space.column: probe for probe in probes if probe.space.modality == "text"}
-        self._phrase = exact_phrase(words)
+        self._phrase = phrase_test(words)
 
     def hits(self, query: str, k: int) -> list[Hit]:
         depth, phrases = max(CANDIDATES, 2 * k), phrases_in(query) if self._words else []
+        named = {} if phrases else self._named(k)
         while True:
             scores, floor = (self._with_phrases(phrases), -math.inf) if phrases else self._candidates(depth)
+            scores |= {row: max(own, scores.get(row, own)) for row, own in named.items()}
             best: dict[str, Hit] = {}
             shown: set[str] = set()
             for log_odds, row in self._in_order(scores, floor, 2 * k):
@@ -53,6 +57,16 @@ class Ranking:
             if len(best) == k or floor == -math.inf:
                 return list(best.values())
             depth *= 8  # a long book or film took the places
+
+    def _named(self, most: int) -> dict[int, float]:
+        """The first rows of the files and members whose name is the query, with or without its ending."""
+        if not FILE_NAME.fullmatch(name := self._words.strip()):
+            return {}
+        ending = literal(rf"(?i)(^|[/\\]| > ){name.replace('.', '[.]')}([.]\w{{1,5}})?$")
+        condition = all_of(f"regexp_like(coalesce(member, path), {ending})", "match IS NOT NULL", self._where)
+        rows = self._dataset.to_table(["path", "member"], condition, with_row_id=True)
+        firsts = rows.group_by(["path", "member"], use_threads=False).aggregate([("_rowid", "min")])
+        return dict.fromkeys(firsts["_rowid_min"][:most].to_pylist(), NAMED)
 
     def _with_phrases(self, phrases: list[str]) -> dict[int, float]:
         """Log-odds of the passages with a phrase, in the files, members and table rows that have them all."""
@@ -77,7 +91,7 @@ class Ranking:
             if len(nearest) == depth:
                 floor = max(floor, probe.log_odds(min(nearest.values())))
         matches = dict(islice(evidence.items(), depth))
-        if self._phrase and evidence:  # BM25 alone puts a long passage with the code behind short near misses
+        if self._phrase and len(evidence) > depth:  # BM25 puts a long passage with a code behind near misses
             matches = self._keyword_evidence(PhraseQuery, depth) | matches
         scores |= self._score_matches(matches)
         if UNSPACED_WORD.fullmatch(self._words.strip()):  # the index misses a word inside a longer one
@@ -127,7 +141,7 @@ class Ranking:
             cosines = (matrix(own[column]).astype(np.float32) * probe.vector).sum(1).tolist()
             for row, cosine in zip(own.select(["_rowid", "keywords"]).to_pylist(), cosines, strict=True):
                 bonus = calibration.PHRASE_BONUS * bool(
-                    has_phrase or (self._phrase and self._phrase.search(row["keywords"]))
+                    has_phrase or (self._phrase and self._phrase(row["keywords"]))
                 )
                 scores[row["_rowid"]] = probe.log_odds(cosine, evidence[row["_rowid"]] + bonus)
         return scores
@@ -160,9 +174,11 @@ def marks_of(hit: Hit) -> set[str]:
     } - {""}
 
 
-def exact_phrase(query: str) -> re.Pattern[str] | None:
-    """Match the query's words in a row, whatever stands between them. One plain word is no phrase."""
+def phrase_test(query: str) -> Callable[[str], bool] | None:
+    """Whether a text has the query's words in a row, whatever is between them. A plain word is no phrase."""
     words = re.findall(r"[^\W_]+", query)
     if not words or (len(words) == 1 and words[0].isalpha()):
         return None
-    return re.compile(rf"(?<!{LETTER})" + r"[\W_]+".join(words) + rf"(?!{LETTER})", re.IGNORECASE)
+    loose = re.compile(r"[\W_]+".join(words), re.IGNORECASE)
+    whole = rf"(?<!{LETTER}){loose.pattern}(?!{LETTER})"  # slow to compile, and seldom needed
+    return lambda text: bool(loose.search(text) and re.search(whole, text, re.IGNORECASE))

@@ -111,8 +111,8 @@ class Snapshot:
         return self.dataset.to_batches(columns, where, scan_in_order=True, fragment_readahead=1, **more)
 
     def take(self, rows: Sequence[int], columns: list[str]) -> Any:
-        """By their ids, in any order."""
-        return self.dataset.to_table(columns, f"_rowid IN ({', '.join(map(str, rows))})", with_row_id=True)
+        """By their ids. A filter on those, which is Lance's public way, takes three times as long."""
+        return self.dataset._take_rows(list(rows), ["_rowid", *columns])
 
     def shown(self, rows: Sequence[int]) -> dict[int, Row]:
         """What hits are made of, by row id."""

@@ -21,7 +21,7 @@ KEYWORD_RULES: dict[str, Any] = {
     "custom_stop_words": STOP_WORDS.split(),
     "max_token_length": 130,  # a SHA-512 is a word too
 }
-APPROXIMATE_FROM = 20_000  # rows; below this, an exact search takes about as long as encoding the query
+APPROXIMATE_FROM = 5000  # rows; below this, a search of the vectors themselves is as fast
 METRIC = "cosine"  # Lance scans it three times as fast as "dot", and unlike "l2" it leaves zero vectors out
 FRAGMENT_ROWS = 131_072
 MOST_SMALL_FRAGMENTS = 8

@@ -133,7 +133,7 @@ def test_a_maildir_is_read_with_its_dotted_folders():
         dict.fromkeys(names, bytes(mail("a", "Words."))) | {"m/LICENSE": "From here: on\n", "m/.git/x": "y"},
     )
     assert {name: format_of(name) for name in walk("m").files} == dict.fromkeys(names, "eml") | {
-        "m/LICENSE": None
+        "m/LICENSE": "plain"
     }
     assert text_of(Path(names[0])).split() == ["a", "Words."]
 

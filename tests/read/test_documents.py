@@ -11,7 +11,10 @@ from samples import write_files, write_pdf
 from polyvec import UnreadableFile
 from polyvec.read import text
 from polyvec.read.collection import Documents
+from polyvec.read.columns import InputColumns
 from polyvec.read.files import read_file
+from polyvec.read.formats import format_of
+from polyvec.read.inputs import read_inputs
 
 LETTER = "Dear Zoë,\n\nThe café’s crème brûlée costs €7 – it’s “très bon”, says José."
 
@@ -33,22 +36,51 @@ def test_an_accent_far_into_a_file_is_decoded(encoding):
     assert "".join(texts("long.txt")) == whole
 
 
-ONLY_ASCII = pytest.mark.xfail(reason="chardet takes ASCII for binary data if 1% of it is ESC", strict=True)
-
-
 @pytest.mark.parametrize(
     ("encoding", "rest"),
     [
         pytest.param("utf-8", "✓ done", id="utf-8"),
         pytest.param("utf-16", "done", id="utf-16"),
         pytest.param("ascii", "A line without colours.\n" * 50, id="a few colours"),
-        pytest.param("ascii", "done", id="ascii", marks=ONLY_ASCII),
+        pytest.param("ascii", "done", id="ascii"),
     ],
 )
 def test_a_log_with_colour_codes_is_text(encoding, rest):
     log = f"\x1b[32mINFO\x1b[0m the server has started\n\x1b[1;31mERROR\x1b[0m the disk is full\n{rest}"
     Path("server.log").write_bytes(log.encode(encoding))
     assert texts("server.log") == [log]
+
+
+def test_a_file_with_no_extension_is_read_only_if_its_name_is_well_known():
+    for name in ("README", "Makefile", "id_rsa", "credentials", "shadow"):
+        Path(name).write_text(LETTER)
+    for name in ("changelog.gz", "letter.pdf.gz"):
+        Path(name).write_bytes(gzip.compress(LETTER.encode()))
+    assert texts("README") == texts("Makefile") == texts("changelog.gz") == [LETTER]
+    for name in ("id_rsa", "credentials", "shadow"):
+        with pytest.raises(UnreadableFile, match=r"no extension; if it is text, add \.txt"):
+            texts(name)
+    with pytest.raises(UnreadableFile, match="while it is gzipped; unpack it"):
+        texts("letter.pdf.gz")
+
+
+@pytest.mark.parametrize("name", ["news", "news.pl", "news.cs", "news.de"])
+def test_a_corpus_is_read_by_lines_whatever_it_is_called(name):
+    Path(name).write_text("one\ntwo\n")
+    assert read_inputs(Path(name), InputColumns(), prefer_files=False).values == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "form"),
+    [
+        ("todo", b"From a@b.example Mon Jan  5 10:00:00 2026\n", "mbox"),
+        ("a.ogg", b"OggS" + bytes(24) + b"\x80theora", "video"),
+        ("a.ogg", b"OggS" + bytes(24) + b"\x01vorbis", "audio"),
+    ],
+)
+def test_a_name_that_fits_two_formats_is_settled_by_the_first_bytes(name, start, form):
+    Path(name).write_bytes(start)
+    assert format_of(Path(name)) == form
 
 
 def test_gzipped_text_is_read_within_the_limit(monkeypatch):

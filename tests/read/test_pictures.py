@@ -9,8 +9,10 @@ from PIL import Image, ImageCms
 from samples import DATA, needs, photo
 
 from polyvec import UnreadableFile
+from polyvec.core.errors import UsageError
 from polyvec.read.examples import content_key
 from polyvec.read.files import read_file
+from polyvec.read.scenes import picture_inputs
 
 
 def shown(path):
@@ -24,7 +26,7 @@ def unpack(name):
         archive.extractall(".", filter="data")
 
 
-@pytest.mark.parametrize("extension", ["jpg", "png", "webp", "gif", "tiff", "heic", "avif", "bmp"])
+@pytest.mark.parametrize("extension", ["jpg", "png", "webp", "gif", "tiff", "heic", "avif", "bmp", "ppm"])
 def test_each_format_gives_the_picture(extension):
     cat = photo("chelsea.png")
     pillow_heif.register_heif_opener()
@@ -120,3 +122,9 @@ def test_large_pictures_with_the_same_margin_are_not_copies():
         page.save(name)
     a, b, c = (content_key(Path(f"{own}.tif")) for own in "abc")
     assert a == c != b
+
+
+@pytest.mark.parametrize("given", [None, 3])
+def test_what_is_neither_a_picture_nor_a_list_is_refused(given):
+    with pytest.raises(UsageError, match="Give a picture"):
+        picture_inputs(given)

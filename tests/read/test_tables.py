@@ -9,8 +9,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from polyvec import UnreadableFile
-from polyvec.read.columns import Columns
+from polyvec.core.errors import UsageError
+from polyvec.read.collection import Documents
+from polyvec.read.columns import Columns, DatedColumns, ExampleColumns
+from polyvec.read.examples import examples_from
 from polyvec.read.files import read_file
+from polyvec.read.inputs import only_table
 
 CLEAN = 'id,text,price\n007,"A café, with a ""view""",3\nNA,"Two\nlines",4\n'
 ROWS = [("007", 'A café, with a "view"', {"price": "3"}), ("NA", "Two\nlines", {"price": "4"})]
@@ -148,3 +152,63 @@ def test_every_sheet_of_a_workbook_is_read():
         ("13", "a blue lamp", {"sheet": "June"}),
     ]
     assert rows(None, "orders.xlsx", sheet="june") == [("13", "a blue lamp", None)]
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, cells in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in cells:
+            sheet.append(row)
+    book.save("book.xlsx")
+    return Path("book.xlsx")
+
+
+PEOPLE = "Ada,poet,36,1815\nBo,cook,50,1901\nCy,judge,61,1950\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("Some\nnotes,,on,top\nand,,,more\nName,Job,Age,Born\n", "Name,Job,Age,Born"),
+        ("Person,,Life,Years\nName,Job,Age,Born\n", "Name,Job,Age,Born"),
+        ("Name,,Age,Born\nDi,nurse,unknown,n/a\n", "Name,column 2,Age,Born"),
+        ("Name,,Age,Born\nDi,nurse,young,1990\n", "Name,column 2,Age,Born"),
+    ],
+)
+def test_the_header_is_found_under_notes_that_are_nearly_as_wide(top, names):
+    Path("people.csv").write_text(top + PEOPLE)
+    assert only_table(Path("people.csv"), Columns()).columns == names.split(",")
+
+
+def test_rows_without_ids_go_by_their_numbers_in_the_sheet():
+    cells = [[], ["Title"], ["text", "label", "split"], ["a", "x", "test"], [], ["b", "y", "train"]]
+    path = workbook(Data=[*cells, ["c", "x", "train"]])
+    assert examples_from(path, {}, labelled=True).ids == ["row 6", "row 7"]
+    assert (list(documents := Documents(path)), documents.ids) == (["b", "c"], ["6", "7"])
+    Path("a.csv").write_text('text,label\n"two\nlines",x\n\nlast,y\n')
+    assert examples_from(Path("a.csv"), {}, labelled=True).ids == ["line 2", "line 5"]
+
+
+def test_the_only_sheet_that_can_be_meant_is_taken(caplog):
+    quotes, totals = [["Quote", "Kind"], ["To be", "play"]], [["Month", "Sum"], ["May", 3]]
+    path = workbook(Hello=[["Do not sort the first column."]], Blank=[["Quote", "Kind"]], Quotes=quotes)
+    assert only_table(path, Columns()).sheet == "Quotes"
+    assert "Taking the sheet 'Quotes' of 'Hello', 'Blank', 'Quotes'" in caplog.text
+    path = workbook(Totals=totals, Quotes=quotes, Texts=[["text"], ["one"], ["two"]])
+    for columns in (ExampleColumns(label_column="kind"), Columns().after({"text_column": ["Quote"]})):
+        assert only_table(path, columns).sheet == "Quotes"
+    with pytest.raises(UsageError, match="'Totals', 'Quotes', 'Texts'; give --sheet"):
+        only_table(path, Columns())
+
+
+def test_a_cell_that_is_no_date_is_a_problem_only_in_a_named_column():
+    (path := Path("a.csv")).write_text("text,date\none,2026-01-02\ntwo,soon\nthree,2026-01-04\n")
+    assert [item.date for item in read_file(path, columns=DatedColumns())] == [
+        "2026-01-02",
+        None,
+        "2026-01-04",
+    ]
+    with pytest.raises(UnreadableFile, match="'soon' is not a date"):
+        list(read_file(path, columns=DatedColumns(date_column="date")))

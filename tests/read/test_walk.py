@@ -3,7 +3,8 @@ from pathlib import Path
 
 from samples import write_files
 
-from polyvec.read.walk import STORE_MARK, walk
+from polyvec.core.saving import STORE_MARK
+from polyvec.read.walk import walk
 
 
 def names(paths):

@@ -360,3 +360,22 @@ def test_two_texts_in_a_row_are_told_apart_by_their_place():
     assert model.predict([(NEW_TEXTS[0], None)]) == NEW_LABELS[:1]
     with pytest.raises(PolyvecError, match="takes 2 inputs in a row"):
         model.predict(NEW_TEXTS)
+
+
+def test_labels_that_look_like_slips_are_pointed_out(caplog):
+    names = ["Star Trek", "startrek", "sport", "sports", "?", "C", "C++", "A-", "A", "1.5", "15"]
+    Classifier().fit(np.eye(11).repeat(3, 0), np.repeat(names, 3))
+    assert "separate classes: 'Star Trek' and 'startrek'; 'sport' and 'sports'." in caplog.text
+    assert "Learning '?' as a class" in caplog.text
+
+
+def test_a_text_or_a_reported_row_can_be_given_on_the_command_line(command):
+    write_table("a.csv", [["Title"], [], ["text", "label"], *zip(TEXTS, LABELS, strict=True)])
+    Classifier(encoder="tfidf").fit(Path("a.csv")).save("model")
+    assert f"\t{LABELS[0]} (" in command("predict", "model", TEXTS[0])
+    command("predict", "model", " ".join(TEXTS), "-o", "out.csv")
+    assert " ".join(TEXTS) in Path("out.csv").read_text()
+    for typo in ("photos", "new tickets.csv", "model/no such", "a.cvs"):
+        assert "There is no file" in command("predict", "model", typo, status=1)
+    assert command("explain", "model", TEXTS[1]) in command("explain", "model", "a.csv", "--row", 5)
+    assert "from line 4 to" in command("explain", "model", "a.csv", "--row", 1, status=2)

@@ -12,6 +12,9 @@ from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
 import polyvec
+from polyvec.read.columns import InputColumns
+from polyvec.read.examples import examples_from
+from polyvec.read.inputs import read_inputs
 from polyvec.tasks.explore import layout
 from polyvec.tasks.explore.atlas import Views
 from polyvec.tasks.explore.labelling import Labelling
@@ -113,6 +116,35 @@ def test_a_classifier_learns_from_the_labels(store):
         "007"
     ] * 10
     assert [bool(own["score"]) for own in rows] == [False] * 6 + [True] * 15
+
+
+def test_exported_labels_teach_only_what_was_labelled(store, caplog):
+    store.index(write_files(Path("rows"), {"a.csv": "\n".join(["text", *ROWS]), "gone.txt": "Old rubbish"}))
+    store.index(write_files(Path("whole"), {"b.txt": "A long match of hurling"}))
+    give(
+        store,
+        soup="food",
+        cake="food",
+        stew="food",
+        tennis="sport",
+        golf="sport",
+        hurling="sport",
+        rubbish="x",
+    )
+    Path("rows/gone.txt").unlink()
+    store.index(Path("rows"), prune=True)
+    (path := Path("labels.csv")).write_bytes(labelling(store).table(with_guesses=True))
+    examples = examples_from(path, {}, labelled=True)
+    inputs = {own for [own] in examples.rows}
+    assert sorted(examples.labels) == ["food"] * 3 + ["sport"] * 3
+    assert (len(inputs), inputs - {*ROWS}) == (6, {Path("whole/b.txt").resolve()})
+    assert "15 guessed labels" in caplog.text
+    assert "1 missing item" in caplog.text
+    assert polyvec.Classifier().fit(path).predict(["We had soup for dinner"]).tolist() == ["food"]
+    named = examples_from(path, {"text_column": "text"}, labelled=True)
+    assert {file for _, file in named.rows} == {None, Path("whole/b.txt").resolve()}
+    with pytest.raises(polyvec.PolyvecError, match="parts of files"):
+        read_inputs(path, InputColumns(), prefer_files=True)
 
 
 @pytest.mark.parametrize("exact", [4096, 100])

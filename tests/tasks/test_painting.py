@@ -41,6 +41,7 @@ def test_a_gan_learns_and_its_seeds_repeat(command):
             f"stripes/{number}.png"
         )
     [facts] = command("train", "gan", "stripes", "-o", "m", "--width", 8, "--epochs", 250, "--json")
+    assert "`polyvec generate`" in command("embed", "stripes", "--model", "m", "-o", "v.npy", status=1)
     assert (facts["read"], len([*Path("m.samples").glob("*.png")])) == (40, 20)
     model = polyvec.load("m")
     made = np.array(model.generate(20, seed=1))

@@ -24,7 +24,10 @@ def explain(
         Parameter(alias="-o", help="An .html page or a .png; for a translator, a .png, .svg or .pdf."),
     ] = None,
     label: Annotated[str | None, Parameter(help="Explain this label rather than the likeliest.")] = None,
-    row: Annotated[int, Parameter(help="Which row, line or search hit, from 1.")] = 1,
+    row: Annotated[
+        int | None,
+        Parameter(help="Which input or search hit, from 1; of a table, the sheet's row or the file's line."),
+    ] = None,
     task: Annotated[str | None, Parameter(help="A pretrained translator's task.")] = None,
     json: Json = False,
     columns: Tables = None,
@@ -36,7 +39,7 @@ def explain(
     check_not_input(output, [input])
     if Path(model, STORE_MARK).exists():
         refuse_options(used(label=label, task=task) | given(columns), "a store")
-        found = explain_query(open_store(Path(model), compute), input, row, output)
+        found = explain_query(open_store(Path(model), compute), input, 1 if row is None else row, output)
     else:
         what = "a classifier, a translator or a store"
         opened = open_model(model, what, compute, methods=("explain",), from_hub=True, task=task)

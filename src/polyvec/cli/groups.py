@@ -112,6 +112,6 @@ def show_group(number: int, group: Mapping[str, Any]) -> None:
     show.say(f"{number:>3}. {title} ({len(group['members']):,})")
     for member in group["members"][: EXAMPLES if "name" in group else None]:
         place = show.short(member["path"]) + (f" > {member['member']}" if "member" in member else "")
-        place += f" row {member['id']}" if "id" in member else ""
+        place += f" record {member['id']}" if "id" in member else ""
         cosine = "" if group.get("exact") else member.get("cosine", "")
         show.say(f"       {place}  {show.one_line(member.get('text', '')) or cosine}".rstrip())

@@ -29,7 +29,10 @@ from polyvec.core.saving import check_not_input
 from polyvec.read.columns import PredictColumns
 
 Input = Annotated[
-    Path, Parameter(help="A .txt file (a text on each line), a table, a folder or any one file.")
+    str,
+    Parameter(
+        help="A .txt file (a text on each line), a table, a folder, any one file, or a text of several words."
+    ),
 ]
 TABLE_HELP = f"Write your table, with the predictions added, to a {SHEET_FORMS} file."
 OTHER_FORMS = ".conllu, .bio, .txt, trees as .svg, or what `caption`, `detect` and `segment` write"
@@ -72,14 +75,14 @@ def predict(
     )
     if opened.kind in PICTURE_KINDS:
         check_options(opened, options)
-        pictures.run(pictures.job_for(input, output, chosen), opened, json)
+        pictures.run(pictures.job_for(Path(input), output, chosen), opened, json)
     elif opened.kind in TEXT_KINDS:
         check_options(opened, options, opened.predict)
-        read_texts(opened, input, output, options, chosen, json)
+        read_texts(opened, path_or_text(input, chosen), output, options, chosen, json)
     else:
         taken = ("k", "each_second") if opened.kind == "classifier" else ("k",)
         check_options(opened, (name for name in options if name not in taken))
-        decide(opened, input, output, k, each_second, chosen, json)
+        decide(opened, path_or_text(input, chosen), output, k, each_second, chosen, json)
 
 
 def classify(
@@ -103,12 +106,22 @@ def classify(
 
     check_not_input(output, [input, labels, model])
     decider = ZeroShot(labels=listed(labels), model=model, template=template, **given(compute))
-    decide(decider, input, output, k, each_second, given(columns), json)
+    decide(decider, path_or_text(input, given(columns)), output, k, each_second, given(columns), json)
+
+
+def path_or_text(input: str, columns: dict[str, Any]) -> Path | str:
+    """One word is likelier a mistyped folder than a text, unless its script has no spaces."""
+    from polyvec.read.inputs import names_a_path
+
+    if columns or names_a_path(input) or (len(input.split()) < 2 and max(input, default="") < "\u0e00"):
+        return Path(input)
+    show.note("Taking the input as a text, since no file has that name.")
+    return input
 
 
 def decide(
     model: Any,
-    input: Path,
+    input: Path | str,
     output: Path | None,
     k: int | None,
     each_second: bool,
@@ -136,7 +149,12 @@ def labels_of(decision: Mapping[str, Any]) -> str:
 
 
 def read_texts(
-    model: Any, input: Path, output: Path | None, options: dict[str, Any], columns: dict[str, Any], json: bool
+    model: Any,
+    input: Path | str,
+    output: Path | None,
+    options: dict[str, Any],
+    columns: dict[str, Any],
+    json: bool,
 ) -> None:
     """Prints a model's first format; but entities and perplexities beside their input."""
     from polyvec.tasks.text_predictions import predict_texts

@@ -118,7 +118,7 @@ def show_hits(found: Sequence["Hit"], heading: bool) -> None:
     if found and heading:
         show.say(f"\n{found[0].query}")
     for hit in found:
-        place = [f"row {hit.id}"] * (hit.id is not None) + [f"page {hit.page}"] * (hit.page is not None)
+        place = [f"record {hit.id}"] * (hit.id is not None) + [f"page {hit.page}"] * (hit.page is not None)
         if hit.start_seconds is not None:
             place.append(f"{hit.match} at {show.clock(hit.start_seconds)}")
         place += [*([hit.date[:10]] if hit.date else []), *["quoted"] * bool(hit.quoted)]

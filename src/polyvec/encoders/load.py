@@ -53,8 +53,9 @@ def load_encoder(model: str | Path, *, revision: str | None = None, **settings: 
     """Like `load`, for making vectors. Of a pretrained tagger or the like, it gives the encoder inside."""
     encoder = load_any(model, revision, settings)
     if not hasattr(type(encoder), "encode"):
+        command = "generate" if hasattr(type(encoder), "generate") else "predict"
         raise PolyvecError(
-            f"{model} is a {encoder.kind}, which makes no vectors. Use it with `polyvec predict`."
+            f"{model} is a {encoder.kind}, which makes no vectors. Use it with `polyvec {command}`."
         )
     return encoder
 

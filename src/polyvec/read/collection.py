@@ -68,6 +68,8 @@ class Documents:
             if (place := find_id(table, columns)) is not None:
                 self.chosen["id_column"] = table.columns[place]
                 self.ids = [as_text(row[place]) for row in table.rows()]
+            elif table.sheet is not None:
+                self.ids = list(map(str, table.numbers()))
             for name, place in places.items():
                 self.fields[name] = [as_text(row[place]) for row in table.rows()]
             texts = text_places(path, table, columns, places.values(), prose=True)
@@ -119,6 +121,13 @@ def checked(data: Any) -> Any:
             "Give the texts themselves, not a matrix of counts: every model counts its own words."
         )
     return data
+
+
+def one_each(values: Iterable[Any], name: str, documents: int) -> list[str]:
+    texts = ["" if is_missing(value) else as_text(value) for value in values]
+    if len(texts) != documents:
+        raise UsageError(f"There are {len(texts):,} {name} for {count(documents, 'document')}.")
+    return texts
 
 
 def in_memory(entry: Any) -> Any:

@@ -10,8 +10,18 @@ from polyvec.core.errors import UsageError
 from polyvec.core.settings import Settings, changed_default, setting
 
 
+class Options(Settings):
+    def set_params(self, **params: Any) -> Self:
+        """They come as a method's keywords, so the name of their class would tell the user nothing."""
+        if unknown := params.keys() - (known := self.get_params()).keys():
+            raise UsageError(
+                f"There is no option {min(unknown)} here; those for a table are {', '.join(known)}."
+            )
+        return super().set_params(**params)
+
+
 @dataclass(eq=False)
-class Columns(Settings):
+class Columns(Options):
     text_column: Sequence[str] = setting((), "A table's text column; repeat it for several.")
     id_column: str | None = setting(None, "The column that names a table's rows.")
     sheet: str | None = setting(None, "The sheet of a workbook to read.")
@@ -39,7 +49,11 @@ class Columns(Settings):
         return columns
 
     def names(self) -> list[str]:
-        return [*(self.text_column or self.usual.get("text_column", ())), self.id_column or "id"]
+        return [*self.needed(), self.id_column or "id"]
+
+    def needed(self) -> list[str]:
+        """The columns that were named, or that a model read."""
+        return [*(self.text_column or self.usual.get("text_column", ()))]
 
 
 @dataclass(eq=False)
@@ -59,6 +73,9 @@ class InputColumns(Columns):
 
     def names(self) -> list[str]:
         return [*super().names(), self.file_column or "file"]
+
+    def needed(self) -> list[str]:
+        return [*super().needed(), *filter(None, [self.file_column])]
 
 
 @dataclass(eq=False)
@@ -85,9 +102,12 @@ class ExampleColumns(PredictColumns):
     def names(self) -> list[str]:
         return [*super().names(), self.label_column or "label", *filter(None, [self.group_column])]
 
+    def needed(self) -> list[str]:
+        return [*super().needed(), *filter(None, [self.label_column])]
+
 
 @dataclass(eq=False)
-class PairColumns(Settings):
+class PairColumns(Options):
     source_column: str | None = setting(None, "The column of texts to translate or sum up.")
     target_column: str | None = setting(None, "The column of what each should become.")
     sheet: str | None = changed_default(Columns, "sheet", None)
@@ -95,7 +115,7 @@ class PairColumns(Settings):
 
 
 @dataclass(eq=False)
-class FileColumns(Settings):
+class FileColumns(Options):
     file_column: str | None = changed_default(InputColumns, "file_column", None)
     sheet: str | None = changed_default(Columns, "sheet", None)
     split: str | None = changed_default(DocumentColumns, "split", None)
@@ -141,5 +161,5 @@ class CorpusColumns(DocumentColumns):
 
 
 @dataclass(eq=False)
-class VectorColumns(Settings):
+class VectorColumns(Options):
     vector_column: str | None = setting(None, "The Parquet column to read, if several hold vectors.")

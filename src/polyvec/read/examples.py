@@ -21,6 +21,7 @@ from polyvec.read.formats import TABLES, format_of, kind_of
 from polyvec.read.grid import Table
 from polyvec.read.inputs import only_table, read_inputs
 from polyvec.read.item import Item
+from polyvec.read.label_sheet import files_or_parts, given_labels, is_label_sheet
 from polyvec.read.roles import find_roles
 from polyvec.read.rows import as_text, find, is_missing, row_text
 from polyvec.read.splits import SPLITS, TRAINING, VALIDATION, chosen_split, is_validation
@@ -174,9 +175,14 @@ def from_table(
 ) -> Examples:
     validates = VALIDATION * (labelled and split == "train" and not columns.split)
     table = chosen_split(only_table(path, columns), columns.split, split, validates)
+    if labelled and is_label_sheet(table):
+        table = given_labels(table)
     if not (cells := list(table.rows())):
         raise UnreadableFile(path, "it has no rows")
     roles = find_roles(path, table, cells, columns, labelled, files_only)
+    if has_parts := is_label_sheet(table) and roles.file is not None:
+        roles.texts = roles.texts if columns.text_column else []
+        roles.id = roles.id if columns.id_column else None
 
     def column(place: int | None) -> Any:
         return None if place is None else [as_text(row[place]) for row in cells]
@@ -185,8 +191,12 @@ def from_table(
     parts: list[Any] = [[row_text(row, own) or None for row in cells] for own in texts if own]
     if roles.file is not None:
         times = [column(find(table.columns, name)) or [""] * len(cells) for name in ("start", "end")]
-        parts.append([file_in(path.parent, *own) for own in zip(column(roles.file), *times, strict=True)])
+        files = [file_in(path.parent, *own) for own in zip(column(roles.file), *times, strict=True)]
+        parts.append(files_or_parts(table, files, not (files_only or roles.texts)) if has_parts else files)
     examples = Examples(list(zip(*parts, strict=True)), ids=column(roles.id), groups=column(roles.group))
+    if labelled and not all(examples.ids or [""]):  # reports name rows, so that they can be mended
+        ids = examples.ids or [""] * len(cells)
+        examples.ids = [id or place for id, place in zip(ids, table.places(), strict=True)]
     if roles.label is not None:
         labels = (row[roles.label] for row in cells)
         examples.labels = [own if isinstance(own, list) else as_text(own) for own in labels]

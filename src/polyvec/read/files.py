@@ -49,7 +49,9 @@ TEXT_READERS = {  # module:function, imported when such a file is met
 
 def unsupported(path: Path) -> str:
     if not (suffix := path.suffix.lower()):
-        return "its name has no extension"
+        return "its name has no extension; if it is text, add .txt"
+    if suffix == ".gz":
+        return "this kind of file is not read while it is gzipped; unpack it"
     hint = next((f"; {own}" for suffixes, own in HINTS.items() if suffix[1:] in suffixes.split()), "")
     return f"{suffix} files are not supported{hint}"
 

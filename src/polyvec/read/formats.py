@@ -1,4 +1,4 @@
-"""Which files can be read, by extension; mail, which often has none, also by how it begins."""
+"""Which files can be read, by extension or a well-known name; where that is not enough, by how they begin."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from polyvec.read.member import Member
 
 _EXTENSIONS = {
     "plain": "txt text md markdown rst adoc org tex bib log json yaml yml toml xml ics vcf "
-    "py js ts java c h cpp hpp cs go rs rb php swift kt r sql sh css",
+    "py js ts java c h cpp hpp cs go rs rb php swift kt r sql sh css pl pm rmd qmd lua scala",
     "html": "html htm xhtml",
     "pdf": "pdf",
     "docx": "docx docm",
@@ -28,11 +28,16 @@ _EXTENSIONS = {
     "jsonl": "jsonl ndjson",
     "parquet": "parquet",
     "workbook": "xlsx xlsm xls xlsb ods",
-    "image": "jpg jpeg jpe jfif png apng webp gif tif tiff heic heif avif bmp",
+    "image": "jpg jpeg jpe jfif png apng webp gif tif tiff heic heif avif bmp ppm pgm pbm",
     "audio": "wav mp3 flac ogg oga opus m4a m4b aac wma aif aiff caf amr mka",
     "video": "mp4 m4v mov mkv webm avi wmv flv mpg mpeg mts m2ts 3gp ogv",
 }
 FORMATS = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+# Other files with no extension are left alone, since keys and passwords are kept in such files.
+TEXT_NAMES = re.compile(
+    r"readme|licen[cs]e|copying|copyright|notice|authors|contributors|contributing|credits|thanks|changelog"
+    r"|changes|news|todo|faq|install|description|(gnu)?makefile"
+)
 TABLES = {"delimited", "jsonl", "parquet", "workbook"}
 CONTAINERS = {"eml", "mbox", "zip", "tar"}
 MBOX_START = re.compile(rb"From (.{0,320}\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? [\w ]+ \d\d?:\d\d|- |\r?\n)")
@@ -46,13 +51,15 @@ _KINDS: dict[str, Kind] = {"image": "image", "audio": "audio", "video": "video"}
 
 def format_of(path: Path | str) -> str | None:
     name = str(path).lower()
-    if name.endswith(".ts") and is_broadcast(path):
+    if (name.endswith(".ts") and is_broadcast(path)) or (name.endswith(".ogg") and has_frames(path)):
         return "video"
     if name.endswith((".tar.bz2", ".tar.xz")):
         return "tar"
     inner = name.removesuffix(".gz")
-    found = FORMATS.get(inner.rpartition(".")[2]) if "." in inner else None
-    if (not found or name.rpartition(os.sep)[2][:9].isdecimal()) and _MAY_BE_MAIL.search(name):
+    found = by_extension = FORMATS.get(inner.rpartition(".")[2]) if "." in inner else None
+    if not found and TEXT_NAMES.fullmatch(os.path.basename(inner)):
+        found = "plain"
+    if (not by_extension or name.rpartition(os.sep)[2][:9].isdecimal()) and _MAY_BE_MAIL.search(name):
         return mail_format(path) or found
     return found if inner == name or found in _MAY_BE_GZIPPED else None
 
@@ -64,6 +71,11 @@ def suffix_of(path: Path) -> str:
 def is_broadcast(path: Path | str) -> bool:
     """.ts is TypeScript, or else MPEG's transport stream, whose packets of 188 bytes each begin with a G."""
     return first_bytes(path, 4 * 188)[::188] == b"GGGG"
+
+
+def has_frames(path: Path | str) -> bool:
+    """.ogg is sound, but older videos have it too. Each stream's header comes at the start."""
+    return b"\x80theora" in first_bytes(path, 512)
 
 
 def mail_format(path: Path | str) -> str | None:

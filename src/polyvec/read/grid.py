@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count, islice
+from dataclasses import dataclass, replace
+from itertools import compress, count, islice
 from typing import Any, TypeAlias
 
+from polyvec.read.dates import MISSING
 from polyvec.read.room import Room
 
 Rows: TypeAlias = Callable[[], Iterable[Sequence[Any]]]  # can be called again; a cell is a JSON value
@@ -24,6 +25,16 @@ class Table:
     empty_rows: int = 0  # that were passed over between the others
     problem: str | None = None  # why some rows could not be read
     numbers: Callable[[], Iterable[int]] = lambda: count(1)  # each row's line, or its row in a sheet
+    unit: str = "row"  # what those numbers count
+
+    def where(self, kept: Sequence[bool]) -> "Table":
+        return replace(
+            self, rows=lambda: compress(self.rows(), kept), numbers=lambda: compress(self.numbers(), kept)
+        )
+
+    def places(self) -> list[str]:
+        """Where a person finds each row in the file."""
+        return [f"{self.unit} {number}" for number, _ in zip(self.numbers(), self.rows(), strict=False)]
 
 
 def is_blank(cell: Any) -> bool:
@@ -72,7 +83,7 @@ def from_grid(grid: Rows, known: set[str], room: Room, sheet: str | None = None)
                 yield line
             line += 1 + (sum(cell.count("\n") for cell in row) if sheet is None else 0)
 
-    return Table(columns, rows, sheet, empty_rows, numbers=numbers)
+    return Table(columns, rows, sheet, empty_rows, numbers=numbers, unit="line" if sheet is None else "row")
 
 
 def header_place(top: list[list[str]], known: set[str]) -> int:
@@ -84,7 +95,25 @@ def header_place(top: list[list[str]], known: set[str]) -> int:
             return place
     usual = Counter(reversed(widths)).most_common(1)[0][0]
     least = usual if usual <= 2 else usual - 1 if usual <= 4 else usual // 2 + 1  # some columns have no name
-    return next(place for place, width in enumerate(widths) if width >= least)
+    first = next(place for place, width in enumerate(widths) if width >= least)
+    fuller = (place for place in range(first + 1, min(TITLE_ROWS, len(top))) if widths[place] > widths[first])
+    return next((place for place in fuller if is_header_under_notes(top, first, place)), first)
+
+
+def is_header_under_notes(top: list[list[str]], first: int, place: int) -> bool:
+    """Whether columns of numbers or dates begin only below the row at `place`, which names them all."""
+    names, below = top[place], top[place + 1 : place + 1 + TITLE_ROWS]
+    if any(NUMBER_OR_DATE.fullmatch(cell) for row in top[first : place + 1] for cell in row):
+        return False
+    typed = [
+        name
+        for at, name in enumerate(names)
+        if 2 * sum(bool(NUMBER_OR_DATE.fullmatch(cell)) for row in below for cell in row[at : at + 1])
+        > len(below)
+    ]
+    # Right under a header, one word among numbers is likelier a remark than a name.
+    is_enough = len({*typed}) >= (2 if place == first + 1 else 1)
+    return is_enough and not is_data(names) and not any(name.casefold() in MISSING for name in typed)
 
 
 def names_a_column(row: list[str], known: set[str]) -> bool:

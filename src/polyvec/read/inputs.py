@@ -1,8 +1,11 @@
 """A command's INPUT, which is a file, a folder or a table, as a list of things to encode."""
 
 import io
+import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
@@ -12,9 +15,13 @@ from polyvec.read.blame import reading
 from polyvec.read.columns import Columns, InputColumns
 from polyvec.read.formats import TABLES, format_of, suffix_of
 from polyvec.read.grid import Table
+from polyvec.read.label_sheet import are_parts, is_label_sheet
 from polyvec.read.rows import as_text, chosen_tables, find, find_id, find_text, require, row_text
 from polyvec.read.text import read_text
 from polyvec.read.walk import walk
+
+LINES = (".txt", "", ".cs", ".pl")  # a corpus is often named after its language, such as Czech or Polish
+NOTES = re.compile(r"(?i)read ?me|notes?|about|info|instructions")  # the name of a sheet
 
 
 @dataclass
@@ -45,8 +52,18 @@ def read_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs
     return inputs
 
 
+def names_a_path(given: str) -> bool:
+    """Whether an argument that may also be a text is a path, or looks like a mistyped one."""
+    if os.path.lexists(os.path.expanduser(given)) or is_remote(given):
+        return True
+    if len(given.split()) == 1:
+        return bool(re.search(r"[/\\]|\.[A-Za-z]\w*$", given))
+    folder = os.path.dirname(os.path.expanduser(given))
+    return os.path.isdir(folder) or ("." in given and format_of(given) is not None)
+
+
 def is_lines(path: Path) -> bool:
-    return suffix_of(path) == ".txt" or format_of(path) is None
+    return (form := format_of(path)) is None or (form == "plain" and suffix_of(path) in LINES)
 
 
 def lines_of(path: Path) -> list[str]:
@@ -66,14 +83,31 @@ def only_table(path: Path, columns: Columns) -> Table:
     """The one table in a file, which must be whole."""
     tables = chosen_tables(path, columns)
     if len(tables) > 1:
-        raise UsageError(
-            f"it has the sheets {', '.join(repr(table.sheet) for table in tables)}; give --sheet"
-        )
+        sheets = ", ".join(repr(table.sheet) for table in tables)
+        if len(tables := likely_sheets(tables, columns)) > 1:
+            raise UsageError(f"it has the sheets {sheets}; give --sheet")
+        notice(f"Taking the sheet {tables[0].sheet!r} of {sheets}; --sheet chooses another.")
     if not tables or tables[0].problem:
         raise UnreadableFile(path, (tables and tables[0].problem) or "it is empty")
     if tables[0].empty_rows:
         notice(f"Passed over {count(tables[0].empty_rows, 'empty row')} in {path}.")
     return tables[0]
+
+
+def likely_sheets(tables: list[Table], columns: Columns) -> list[Table]:
+    """Those that hold more than a note, and have the columns that were named or that a model read."""
+
+    def is_note(table: Table) -> bool:
+        rows = len(list(islice(table.rows(), 2)))
+        return not rows or (
+            len(table.columns) == 1 and (rows == 1 or bool(NOTES.fullmatch(table.sheet or "")))
+        )
+
+    def has_columns(table: Table) -> bool:
+        return all(find(table.columns, name) is not None for name in columns.needed())
+
+    tables = list(filter(has_columns, tables)) or tables
+    return [table for table in tables if not is_note(table)] or tables
 
 
 def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Inputs:
@@ -87,6 +121,10 @@ def table_inputs(path: Path, columns: InputColumns, prefer_files: bool) -> Input
     elif columns.text_column or (text_place is not None and not prefer_files):
         file_place = None
     if file_place is not None:
+        if is_label_sheet(table) and any(are_parts(table)):
+            raise UsageError(
+                "its rows with a member or id are parts of files; remove them, or give --text-column"
+            )
         return Inputs([beside(path, as_text(row[file_place])) for row in table.rows()], ids)
 
     places = text_places(path, table, columns)

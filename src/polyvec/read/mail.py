@@ -125,7 +125,7 @@ def texts_of(part: Any, attachments: list[Entry]) -> Iterator[str]:
         yield html_text(text, marks_quotes=True) if kind == "text/html" else text
     elif not SIGNATURES.fullmatch(kind) and (data := part.get_payload(decode=True)):
         name, is_text = name or "attachment", kind.startswith("text/")
-        if not format_of(name) and (is_text or "." not in name):
+        if "." not in name or (is_text and not format_of(name)):
             name += mimetypes.guess_extension(kind) or ".txt" * is_text
         if is_text and (charset := part.get_content_charset()):
             data = as_string(data, charset).encode()

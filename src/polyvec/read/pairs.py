@@ -73,7 +73,7 @@ def from_table(path: Path, columns: PairColumns, split: str, usual: Mapping[str,
     for row in table.rows():
         if not all(own := (clean(row[source]), clean(row[target]))):
             missing = table.columns[target if own[0] else source]
-            raise UnreadableFile(path, f"{place_of(path, whole, row)} has nothing in the column {missing!r}")
+            raise UnreadableFile(path, f"{place_of(whole, row)} has nothing in the column {missing!r}")
         pairs.sources.append(own[0])
         pairs.targets.append(own[1])
         if split_place is not None:
@@ -83,9 +83,9 @@ def from_table(path: Path, columns: PairColumns, split: str, usual: Mapping[str,
     return pairs
 
 
-def place_of(path: Path, table: Table, row: Any) -> str:
+def place_of(table: Table, row: Any) -> str:
     number = next(number for number, own in zip(table.numbers(), table.rows(), strict=False) if own == row)
-    return f"{'line' if format_of(path) not in ('workbook', 'parquet') else 'row'} {number:,}"
+    return f"{table.unit} {number:,}"
 
 
 def tabbed(path: Path, columns: Columns) -> Table:
@@ -113,7 +113,7 @@ def table_of(path: Path, columns: Columns) -> Table:
         width = names.index(named[-1]) + 1 if named else sum(cell is not None for cell in first)
         if row := next((row for row in table.rows() if any(row[width:])), None):
             raise UsageError(
-                f"{place_of(path, table, row)} has more cells than the first; quote a text with a separator"
+                f"{place_of(table, row)} has more cells than the first; quote a text with a separator"
             )
         return replace(table, columns=table.columns[:width])
     return table

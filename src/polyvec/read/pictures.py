@@ -16,7 +16,7 @@ from polyvec.read.item import Item
 
 pillow_heif.register_heif_opener()
 
-FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "TIFF", "HEIF", "AVIF", "BMP"]
+FORMATS = ["JPEG", "PNG", "WEBP", "GIF", "TIFF", "HEIF", "AVIF", "BMP", "PPM"]
 ANIMATED = {"GIF", "WEBP", "PNG", "AVIF"}
 MOST_PIXELS = 500_000_000
 HUGE = 50_000_000  # pixels; a larger picture is shrunk before it leaves its decoder

@@ -96,7 +96,7 @@ def row_text(row: Sequence[Any], places: list[int]) -> str:
 
 
 def dates_of(table: Table, columns: DatedColumns, problems: list[str]) -> list[str]:
-    """Nothing, if no column holds dates. Those that cannot be told add to `problems`."""
+    """Nothing, if no column holds dates. A cell such as "soon" is a problem only in a named column."""
     named = find(table.columns, columns.date_column) if columns.date_column else None
     if columns.date_column and named is None:
         problems.append(f"its rows have no dates, since it has no column {columns.date_column!r}")
@@ -112,7 +112,7 @@ def dates_of(table: Table, columns: DatedColumns, problems: list[str]) -> list[s
         ):
             faults: list[str] = []
             try:
-                dates = read_dates(cells, columns.date_order, faults)
+                dates = read_dates(cells, columns.date_order, [] if named is None else faults)
             except PolyvecError as error:
                 dates, faults = [], [str(error)]
             problems += [

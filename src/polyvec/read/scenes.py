@@ -51,6 +51,8 @@ def picture_inputs(data: Any, usual_split: str = "all", **columns: Any) -> list[
         return [data]
     if isinstance(data, np.ndarray) and data.ndim == 3 and data.shape[2] in (1, 3, 4):
         return [data]
+    if not isinstance(data, os.PathLike | Iterable):
+        raise UsageError(f"Give a picture, a list of them or a pathlib.Path, not {data!r:.60}.")
     if not isinstance(data, os.PathLike):
         return list(map(checked_input, [data] if isinstance(data, str) else data))
     if (path := checked(data)).is_file() and kind_of(path) in ("image", "video"):

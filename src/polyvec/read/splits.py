@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from polyvec.core.errors import UsageError
@@ -57,6 +56,4 @@ def chosen_split(table: Table, named: str | None, usual: str, also: tuple[str, .
             f"Taking the {taken:,} {usual}{' and validation' * bool(also)} rows of {len(splits):,}; "
             f"--split all also takes {', '.join(map(repr, sorted({*splits} - chosen)[:10]))}."
         )
-    return replace(
-        table, rows=lambda: (row for row, name in zip(table.rows(), splits, strict=True) if name in chosen)
-    )
+    return table.where([name in chosen for name in splits])

@@ -71,6 +71,7 @@ def json_lines(path: Path) -> Table:
     room.take_cells(lines, len(columns))
     table = Table(columns, lambda: ([record.get(name) for name in columns] for record in records()))
     table.numbers = lambda: (n for n, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip())
+    table.unit = "line"
     if broken:
         table.problem = f"line {min(broken)} is not JSON" + f", nor are {len(broken) - 1:,} more" * (
             len(broken) > 1

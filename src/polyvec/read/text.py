@@ -28,6 +28,7 @@ def encoding_of(path: Path, data: bytes) -> str:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
+    data = data.replace(b"\x1b[", b"[")  # a log's colour codes would make it look binary
     found = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1)
     if (encoding := found["encoding"]) is None:
         raise UnreadableFile(path, "it holds binary data, not text")

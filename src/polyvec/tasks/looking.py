@@ -4,20 +4,12 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
-from PIL import Image
-
-from polyvec.core.errors import UnreadableFile, UsageError
+from polyvec.core.errors import UnreadableFile
 from polyvec.core.parallel import batches, one_ahead
 from polyvec.core.progress import Progress, silent
 from polyvec.read.scenes import Scene, picture_inputs, scenes_of
 
 MOST_PIXELS = 10**8  # in a batch; two are held at a time
-
-
-def inputs_of(X: Any, usual_split: str = "all", **columns: Any) -> list[Any]:
-    if not isinstance(X, os.PathLike | Image.Image | Iterable):
-        raise UsageError(f"Give a picture, a list of them or a pathlib.Path, not {X!r:.60}.")
-    return picture_inputs(X, usual_split, **columns)
 
 
 class Looking:
@@ -47,7 +39,7 @@ class Looking:
 
     def _results(self, X: Any, progress: Progress = silent, **options: Any) -> list[Any]:
         results = []
-        for own in self.stream(inputs_of(X), progress, **options):
+        for own in self.stream(picture_inputs(X), progress, **options):
             if isinstance(own, UnreadableFile):
                 raise own
             if isinstance(own.scene.source, os.PathLike):

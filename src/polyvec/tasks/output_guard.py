@@ -50,5 +50,6 @@ def write_records(path: Path, records: Iterable[dict[str, Any]]) -> None:
 
 def check_folder(output: Path, forms: Iterable[str]) -> None:
     """An output with none of the known endings names a folder, unless it looks like a file."""
-    if output.is_file() or (not output.is_dir() and (kind_of(output) or output.suffix.lower() == ".npy")):
+    is_named_so = bool(output.suffix and kind_of(output)) or output.suffix.lower() == ".npy"
+    if output.is_file() or (is_named_so and not output.is_dir()):
         raise UsageError(f"The output is a folder, or ends in one of {', '.join(forms)}.")

@@ -19,19 +19,25 @@ from polyvec.read.formats import kind_of
 
 def predict(
     model: Any,
-    source: Path,
+    source: Path | str,
     output: Path | None,
     k: int | None,
     each_second: bool,
     columns: dict[str, Any],
     progress: Progress,
 ) -> list[dict[str, Any]]:
-    """With an `output`, also write the user's table with the decisions added."""
+    """With an `output`, also write the user's table with the decisions added. A string is a text."""
     if output:
         check_sheet(output)
     if k is not None:
         check_k(k)
-    examples = examples_from(source, columns, labelled=False, split="all", usual=model.columns_)
+    examples = examples_from(
+        [source] if isinstance(source, str) else source,
+        columns,
+        labelled=False,
+        split="all",
+        usual=model.columns_,
+    )
     check_output(output, model, source, examples.rows)
     if each_second:
         examples = by_second(examples)
@@ -41,8 +47,9 @@ def predict(
         else ranked(model, examples, k or 5)
     )
     decided = [place_of(examples, row) | decision for row, decision in enumerate(found)]
-    if all("error" in own for own in decided) and (file := next(files_in(examples.rows), None)):
-        raise PolyvecError(f"There is no answer for {file}: {decided[0]['error']}.")
+    name = repr(source) if isinstance(source, str) else next(files_in(examples.rows), None)
+    if name and all("error" in own for own in decided):
+        raise PolyvecError(f"There is no answer for {name}: {decided[0]['error']}.")
     if output:
         write_sheet(output, *with_decisions(examples, decided, each_second))
     return decided
@@ -53,7 +60,9 @@ def files_in(rows: Iterable[tuple[Any, ...]]) -> Iterator[Path]:
     return (own for own in values if isinstance(own, Path))
 
 
-def check_output(output: Path | None, model: Any, source: Path, rows: Iterable[tuple[Any, ...]]) -> None:
+def check_output(
+    output: Path | None, model: Any, source: Path | str, rows: Iterable[tuple[Any, ...]]
+) -> None:
     """Refuse the source, a file that its rows name, and what the model was trained on."""
     if output:
         check_not_input(output, chain([source], files_in(rows)))

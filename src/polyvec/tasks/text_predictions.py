@@ -73,7 +73,7 @@ class Predicted:
 
 def predict_texts(
     model: Any,
-    source: Path,
+    source: Path | str,
     output: Path | None,
     options: dict[str, Any],
     columns: dict[str, Any],
@@ -82,9 +82,11 @@ def predict_texts(
     form = output.suffix.lower() if output else None
     if form is not None and form not in (forms := [*model.writers, *SHEETS]):
         raise UsageError(f"The output of this {model.kind} must end in one of {', '.join(forms)}.")
-    takes_words = hasattr(model, "read_words") and source.exists() and not columns
-    sentences = words_in(source, model.read_words) if takes_words else None
-    lines = lines_of(source) if form == ".txt" and source.is_file() and is_lines(source) else []
+    sentences, lines = None, []
+    if isinstance(source, Path):  # a string is a text
+        takes_words = hasattr(model, "read_words") and source.exists() and not columns
+        sentences = words_in(source, model.read_words) if takes_words else None
+        lines = lines_of(source) if form == ".txt" and source.is_file() and is_lines(source) else []
     if sentences or lines:  # the latter line for line, the empty ones too
         examples = Examples([(own,) for own in sentences or lines])
     else:
@@ -113,8 +115,10 @@ def predict_texts(
     return predicted
 
 
-def examples_for(model: Any, source: Path, columns: dict[str, Any]) -> Examples:
+def examples_for(model: Any, source: Path | str, columns: dict[str, Any]) -> Examples:
     """A translator must never be given its source and its target as one text."""
+    if isinstance(source, str):
+        return Examples([(source,)])
     usual, guesses_source = model.columns_, model.kind == "translator" and "text_column" not in columns
     if guesses_source and source.is_file() and format_of(source) in TABLES:
         with reading(source):

@@ -77,6 +77,7 @@ class Classifier(ClassifierSettings, Decider, NetworkModel):
         kept = usable(examples, errors, empty)
         examples = examples.take(kept)
         self.labels_ = Labels.of(examples, self.labels_.separator or "none")
+        self.labels_.tell_of_slips()
         targets = self.labels_.targets(examples.labels or [])[0]
         inputs = [inputs[row] for row in kept] if body else [block[kept] for block in inputs]
         self._fit(examples, inputs, targets, body, running)

@@ -1,5 +1,6 @@
 """Labels as people write them, to classes."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from polyvec.read.rows import is_missing
 MOST_CLASSES = 10_000
 LEAST_JOINED = 0.02  # of the rows; fewer are slips in a table with one label a row
 SEVERAL = list | tuple | set | frozenset | np.ndarray
+SPELLING = re.compile(r"(?<=[^\W\d_])[ ._'/-]+(?=[^\W\d_])|(?<=\w{3})s$")  # unlike the signs of C++ and -1
+UNDECIDED = re.compile(r"\?+|n/a|tbd")
 
 
 def key_of(label: Any) -> str:
@@ -75,6 +78,17 @@ class Labels:
                 "Check the label column."
             )
         return cls(classes, several, separator)
+
+    def tell_of_slips(self) -> None:
+        alike = defaultdict(list)
+        for name in self.classes:
+            alike[SPELLING.sub("", key_of(name))].append(repr(name))
+        if groups := [" and ".join(own) for own in alike.values() if len(own) > 1]:
+            notice(f"These labels look alike, and are separate classes: {'; '.join(groups[:10])}.")
+        if marks := [repr(name) for name in self.classes if UNDECIDED.fullmatch(key_of(name))]:
+            notice(
+                f"Learning {' and '.join(marks)} as a class. For a row with no label, leave the cell empty."
+            )
 
     def names(self, marks: np.ndarray) -> str:
         return "; ".join(str(self.classes[place]) for place in np.flatnonzero(marks))

@@ -16,13 +16,13 @@ from polyvec.core.progress import Progress, silent
 from polyvec.core.settings import setting
 from polyvec.encoders.files import ModelFiles, locate
 from polyvec.nets.runtime import Runtime
-from polyvec.read.scenes import Scene
+from polyvec.read.scenes import Scene, picture_inputs
 from polyvec.read.text import well_formed
 from polyvec.tasks.describe.answers import check_question
 from polyvec.tasks.describe.captions import captions_from
 from polyvec.tasks.describe.described import Described, caption_scorer
 from polyvec.tasks.describe.speakers import Borrowed, Smol
-from polyvec.tasks.looking import Looking, inputs_of
+from polyvec.tasks.looking import Looking
 
 CAPTION = "Give a short caption for this {}."
 BRIEFLY = "\nGive a very brief answer."  # told to answer with yes or no, SmolVLM leans far toward no
@@ -73,7 +73,7 @@ class VisionLanguage(Looking, Compute):
         progress: Progress = silent,
     ) -> list[Described]:
         """`question` may be a list, with one for each input. With `choices`, the answer is the likeliest."""
-        inputs = inputs_of(X)
+        inputs = picture_inputs(X)
         if not isinstance(question, str) and len(question) != len(inputs):
             raise UsageError(f"There are {len(inputs)} inputs and {len(question)} questions.")
         question = question if isinstance(question, str) else list(question)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from polyvec.core.arrays import best, unit
-from polyvec.core.errors import UsageError
-from polyvec.encoders.base import or_raise
+from polyvec.core.errors import UsageError, or_raise
 from polyvec.encoders.timeline import seconds_of
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, Examples, modalities_of

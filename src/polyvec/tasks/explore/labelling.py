@@ -11,6 +11,7 @@ import numpy as np
 
 from polyvec.core.errors import PolyvecError
 from polyvec.core.sheets import as_csv
+from polyvec.read.label_sheet import COLUMNS
 from polyvec.store.labels import Label, LabelBook
 from polyvec.tasks.explore.atlas import Atlas, Views
 
@@ -132,16 +133,18 @@ class Labelling:
         return reports, sorted(guesses, key=lambda own: own.score)
 
     def table(self, with_guesses: bool = False) -> bytes:
-        """As CSV. The user's own labels have no score."""
+        """As CSV. The user's own labels have no score. A part of a file has the opening of its text."""
         guesses = self.learn()[1][::-1] if with_guesses else []
         with self._lock:
             (labels, missing), places = self.current(), self._views.of(Identities).atlas.places
         told: list[Any] = [*((key, label, None) for key, label in labels.items()), *map(astuple, guesses)]
-        rows: list[Any] = [
-            (places[key][0].places[places[key][1]], *rest) for key, *rest in told if key in places
-        ]
-        cells = [[own["path"], own.get("member"), own.get("id"), *rest, None] for own, *rest in rows]
+        cells: list[list[Any]] = []
+        for (wholes, at), *rest in ((places[key], *rest) for key, *rest in told if key in places):
+            own = wholes.places[at]
+            text = wholes.texts[at].strip() if own.keys() & {"member", "id"} else None
+            cells.append([own["path"], own.get("member"), own.get("id"), *rest, None, text])
         for _, home, place, label in missing:  # a row's or message's old number now names another
             inside = (place.get(name) if home else None for name in ("member", "id"))
-            cells.append([place["path"], *inside, label, None, "yes"])
-        return as_csv([["file", "member", "id", "label", "score", "missing"], *cells])
+            cells.append([place["path"], *inside, label, None, "yes", None])
+        names = [*COLUMNS, *["text"] * any(row[-1] for row in cells)]
+        return as_csv([names, *(row[: len(names)] for row in cells)])

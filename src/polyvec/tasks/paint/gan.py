@@ -17,9 +17,8 @@ from polyvec.nets.trainable.adversarial import LATENT, Players
 from polyvec.nets.trainable.loop import Habits, seeded
 from polyvec.read.collection import report_skipped
 from polyvec.read.examples import content_key
-from polyvec.read.scenes import scenes_of
+from polyvec.read.scenes import picture_inputs, scenes_of
 from polyvec.tasks.holding import held_out
-from polyvec.tasks.looking import inputs_of
 from polyvec.tasks.output_guard import Guard, is_ours
 from polyvec.tasks.paint.settings import GanSettings
 from polyvec.tasks.task import NetworkTask
@@ -51,7 +50,7 @@ class Gan(GanSettings, NetworkTask):
         return super().fit(X, y, samples=samples or beside, **options)
 
     def _learn(self, X: Any, y: Any, running: dict[str, Any], samples: Any = None, **columns: Any) -> None:
-        inputs = inputs_of(X, "train", **columns)
+        inputs = picture_inputs(X, "train", **columns)
         if samples:
             inputs = besides_samples(inputs, Path(samples))
         pictures = self._read(inputs, running["progress"])
@@ -99,7 +98,7 @@ class Gan(GanSettings, NetworkTask):
 
         The first grows when samples look unlike the pictures, and the second when they lack variety.
         """
-        if not (found := squares_of(inputs_of(X, "test", **columns), self.side_, silent)):
+        if not (found := squares_of(picture_inputs(X, "test", **columns), self.side_, silent)):
             raise PolyvecError("There is no picture that can be read.")
         pictures, made = np.stack(found), self._samples()
         made = np.broadcast_to(made, (*made.shape[:3], 3))

@@ -8,7 +8,7 @@ export const nameOf = (item) => (item.member ?? item.path).split(/[/\\]| > /).po
 
 export function whereIn(item) {
   const time = item.start_seconds !== null && `▶ ${clock(item.start_seconds)}`;
-  return [item.id && `row ${item.id}`, item.page && `page ${item.page}`, time, item.date?.slice(0, 10)].filter(Boolean).join(" · ");
+  return [item.id && `record ${item.id}`, item.page && `page ${item.page}`, time, item.date?.slice(0, 10)].filter(Boolean).join(" · ");
 }
 
 export function pictureOf(item, size) {

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from polyvec.core.arrays import Matrix
+from polyvec.core.errors import UsageError
 from polyvec.core.model_folder import under
 from polyvec.core.saved import Saved
 from polyvec.encoders.base import Encoder, as_list
@@ -27,6 +29,14 @@ PASSAGE = 1500  # characters, when a store asks for passages
 
 
 class Trained(Saved, Encoder):
+    def __new__(cls, *data: Any, **settings: Any) -> Self:
+        """Python's own errors would name an inner class, and not list the settings."""
+        if data:
+            raise UsageError(f"{cls.__name__} takes only settings, each by its name. Give the data to fit.")
+        if settings.keys() - {own.name for own in fields(cls)}:
+            cls().set_params(**settings)  # refuses them
+        return super().__new__(cls)
+
     def encode_queries(self, queries: Iterable[str]) -> Matrix:
         return self.encode(queries)
 

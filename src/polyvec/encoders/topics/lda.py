@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,10 +21,9 @@ from polyvec.encoders.topics.inference import infer
 from polyvec.encoders.topics.scores import TOP_WORDS, coherences, perplexity
 from polyvec.encoders.topics.settings import LDASettings
 from polyvec.encoders.topics.training import Training, most_coherent
-from polyvec.read.collection import Documents
+from polyvec.read.collection import Documents, one_each
 from polyvec.read.columns import TopicColumns
 from polyvec.read.dates import read_dates
-from polyvec.read.rows import as_text, is_missing
 from polyvec.text.tokens import Token
 
 OPENING = 300  # characters
@@ -107,14 +107,7 @@ class LDA(LDASettings, TermModel):
         return limits
 
     def _describe_documents(self, ids: Any, dates: Any, groups: Any, order: str | None) -> None:
-        def lined_up(values: Any, name: str) -> Any:
-            texts = (
-                None if values is None else ["" if is_missing(value) else as_text(value) for value in values]
-            )
-            if texts is not None and len(texts) != self.documents_:
-                raise UsageError(f"There are {len(texts):,} {name} for {count(self.documents_, 'document')}.")
-            return texts
-
+        lined_up = partial(one_each, documents=self.documents_)
         self.document_ids_ = lined_up(range(1, self.documents_ + 1) if ids is None else ids, "ids")
         self.document_dates_ = None if dates is None else read_dates(lined_up(dates, "dates"), order)
         self.document_groups_ = groups if groups is None else one_spelling(lined_up(groups, "groups"))

@@ -1,7 +1,7 @@
 """What Word2Vec, FastText and Doc2Vec share: fitting, saving and loading."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,10 +10,11 @@ import numpy as np
 
 from polyvec.core.arrays import Matrix
 from polyvec.core.compute import usable_cores
-from polyvec.core.errors import EmptyVocabulary
+from polyvec.core.errors import EmptyVocabulary, UsageError
 from polyvec.core.progress import notice, silent
 from polyvec.encoders.words.settings import Learning
 from polyvec.encoders.words.vectors import WordVectors
+from polyvec.read.collection import one_each
 from polyvec.read.columns import CorpusColumns
 from polyvec.text.tokens import Token
 
@@ -36,7 +37,8 @@ class WordModel(Learning, WordVectors):
         `checkpoint`, a folder where progress is saved every five minutes and on Ctrl-C, and from which the
         same call carries on; `save_to`, a folder to save the model in before the checkpoint is removed;
         `progress`, called with the work done, the work there is and a note; and for a table `text_column`,
-        `id_column`, `sheet`, `split`, `group_column` and `order_column`.
+        `id_column`, `sheet`, `split`, `group_column` and `order_column`. Doc2Vec also takes `ids`, one
+        for each document.
         """
         return self._train(X, None, **options)
 
@@ -51,12 +53,15 @@ class WordModel(Learning, WordVectors):
         checkpoint: str | Path | None = None,
         save_to: str | Path | None = None,
         progress: Callable[[int, int, str], None] = silent,
+        ids: Iterable[Any] | None = None,
         **columns: Any,
     ) -> Self:
         from polyvec.encoders.words.training import Training
         from polyvec.text.corpus import Corpus
         from polyvec.text.sources import read_corpus
 
+        if ids is not None and self.kind != "doc2vec":
+            raise UsageError(f"ids name the documents of a Doc2Vec; {type(self).__name__} keeps none.")
         new = type(self)(**self.get_params())
         folder = self._checkpoint_folder(checkpoint, save_to)
         network_type = new._network_type()
@@ -67,6 +72,8 @@ class WordModel(Learning, WordVectors):
             sentences = pipeline.split_sentences if getattr(self, "sentences", False) else None
             table = CorpusColumns().set_params(**columns)
             read_corpus(corpus, data, table, whole_files=self.kind == "doc2vec", sentences=sentences)
+            if ids is not None:
+                corpus.names = one_each(ids, "ids", corpus.sequences)
             pipeline.apply(corpus) if earlier else pipeline.learn(corpus)
             tokens = [earlier._spelling(token) for token in corpus.tokens] if earlier else corpus.tokens
             new._choose_vocabulary(tokens, corpus.counts, earlier)
@@ -165,4 +172,4 @@ class WordModel(Learning, WordVectors):
         """Draw words on the plane that best keeps them apart, as .png, .svg or .pdf."""
         from polyvec.encoders.words.plot import plot_words
 
-        plot_words(list(map(str, words)), np.array([self[word] for word in words]), self._output(path))
+        plot_words(list(map(str, words)), self[list(words)], self._output(path))

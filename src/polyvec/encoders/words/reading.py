@@ -18,6 +18,7 @@ from polyvec.read.blame import reading
 from polyvec.read.text import open_bytes
 
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+PICKLES = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")  # as each protocol begins
 LONGEST_LINE = 2**20  # bytes
 
 
@@ -26,6 +27,10 @@ def read_vectors(path: Path) -> Word2Vec:
     with reading(path), open_bytes(path) as file:
         if file.peek(4)[:4] == FASTTEXT_MAGIC:
             return read_fasttext(path, file)
+        if file.peek(2)[:2] in PICKLES:
+            raise UnreadableFile(
+                path, "it is a pickle, which can run code; in gensim, write it with wv.save_word2vec_format"
+            )
         first = file.readline(LONGEST_LINE).removeprefix(b"\xef\xbb\xbf")
         fields = first.split()
         if len(fields) == 2 and all(map(bytes.isdigit, fields)):

@@ -102,9 +102,21 @@ class WordVectors(TextModel):
     def __iter__(self) -> Any:
         return iter(self.vocabulary_)
 
-    def __getitem__(self, word: Token) -> Vector:
+    def __len__(self) -> int:
+        return len(self.vocabulary_)
+
+    def __bool__(self) -> bool:
+        return True  # or else `if model` would ask an untrained one for its length
+
+    def __getitem__(self, word: Token | Sequence[Token]) -> np.ndarray:
+        """A word's vector, or for a list of words a row each."""
+        if isinstance(word, list | tuple | np.ndarray):
+            return np.array([self._vector_of(own) for own in word], np.float32).reshape(len(word), self.dim)
+        return self._vector_of(word)  # type: ignore[arg-type]
+
+    def _vector_of(self, word: Token) -> Vector:
         if not isinstance(word, str | int | np.integer):
-            raise UsageError(f"Look up one word at a time, not {word!r:.60}.")
+            raise UsageError(f"This takes a word, not {word!r:.60}.")
         if (place := self.place_of(word)) is None:
             return self._unknown(word)
         return self.word_vectors()[place].copy()
@@ -144,10 +156,14 @@ class WordVectors(TextModel):
 
     def _as_vector(self, term: Token | Vector) -> Vector:
         if not isinstance(term, np.ndarray):
-            return self[term]
+            return self._vector_of(term)
         if term.shape != (self.dim,):
             raise UsageError(f"A vector of this model has the shape ({self.dim},), not {term.shape}.")
         return term.astype(np.float32)
+
+    def similarity(self, a: Token | Vector, b: Token | Vector) -> float:
+        """The cosine of two words or vectors."""
+        return float(unit(self._as_vector(a)) @ unit(self._as_vector(b)))
 
     def analogy(self, a: Token, b: Token, c: Token, k: int = 1) -> list[tuple[Token, float]]:
         """What is to `c` as `b` is to `a`."""
@@ -156,7 +172,7 @@ class WordVectors(TextModel):
     def odd_one_out(self, *words: Token) -> Token:
         if len(words) < 3:
             raise UsageError("An odd one out needs at least three words.")
-        vectors = unit(np.array([self[word] for word in words]))
+        vectors = unit(self[words])
         return words[int((vectors @ vectors.mean(0)).argmin())]
 
     def neighbours(self, k: int = 10, metric: Metric = "cosine") -> tuple[np.ndarray, Matrix]:

@@ -138,6 +138,16 @@ def small_updates(size, store):
         command(size, name, "index", folder, "--store", copy)
 
 
+def on_workers(size, store):
+    """The smaller size only. The workers are other processes, so this one's time is the committer's."""
+    if size <= 100_000:
+        shutil.rmtree(copy := WORK / "store-scattered", ignore_errors=True)
+        start, busy = time.perf_counter(), time.process_time()
+        polyvec.Store(copy).index(tables(size), text_model=MINILM, scheduler="local")
+        times = time.perf_counter() - start, time.process_time() - busy
+        line(f"{size:,}", "index on two workers", "{:.1f} s ({:.1f} s of the committer's CPU)".format(*times))
+
+
 def copy_recall(size, store):
     """The share of the pairs that reach the cosine which end in one group, before wording is compared."""
     [wholes] = polyvec.Store(store).wholes()
@@ -152,23 +162,21 @@ def copy_recall(size, store):
     line(f"{size:,}", "recall of near copies", f"{np.mean(joined):.4f} of {len(joined):,} pairs")
 
 
-PARTS = {
-    own.__name__: own
-    for own in (cold_commands, warm_search, search_recall, grouping, small_updates, copy_recall)
-}
+PARTS = cold_commands, warm_search, search_recall, grouping, small_updates, on_workers, copy_recall
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--index", action="store_true", help="build the stores anew, and time that")
-parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
-parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-parser.add_argument("--stores", type=Path, default=WORK, help="the folder that holds them")
-parser.add_argument("--time", help=argparse.SUPPRESS)
-options = parser.parse_args()
-if options.time:
-    sys.exit(time_searches(options.time))
-for size in options.sizes:
-    store = options.stores / f"store-lines-{size}"
-    if options.index or not store.exists():
-        indexing(size, store)
-    for part in options.parts:
-        PARTS[part](size, store)
+if __name__ == "__main__":  # the workers of a local cluster import this again
+    parts = {own.__name__: own for own in PARTS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--index", action="store_true", help="build the stores anew, and time that")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--time", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.time:
+        sys.exit(time_searches(options.time))
+    for size in options.sizes:
+        store = WORK / f"store-lines-{size}"
+        if options.index or not store.exists():
+            indexing(size, store)
+        for part in options.parts:
+            parts[part](size, store)

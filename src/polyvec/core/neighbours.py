@@ -1,7 +1,6 @@
 """Finding vectors that nearly coincide, and the groups that pairs make."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -72,11 +71,12 @@ def equal_pairs(keys: Iterable[Hashable]) -> Iterator[tuple[int, int]]:
 
 
 def groups_from(size: int, pairs: Iterable[tuple[int, int]]) -> np.ndarray:
-    """For each of `size` places, the number of its group."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.fromiter(chain.from_iterable(pairs), int).reshape(-1, 2).T
-    return connected_components(
-        coo_array((np.ones(ends.shape[1]), tuple(ends)), (size, size)), directed=False
-    )[1]
+    """For each of `size` places, the number of its group, counted as they come."""
+    parents = list(range(size))
+    for one, other in pairs:
+        first, later = sorted((root_of(parents, one), root_of(parents, other)))
+        parents[later] = first
+    roots = np.array(parents, int)
+    while (roots != (higher := roots[roots])).any():
+        roots = higher
+    return (roots == np.arange(size)).cumsum()[roots] - 1

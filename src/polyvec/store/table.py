@@ -90,6 +90,7 @@ class Snapshot:
 
     def __init__(self, dataset: lance.LanceDataset) -> None:
         self.dataset = dataset
+        self._editions: dict[str, str | None] | None = None
 
     @cached_property
     def sizes(self) -> dict[str, int]:
@@ -121,13 +122,15 @@ class Snapshot:
 
     def key(self, path: str, member: str | None, row: int | None) -> str:
         """A part's key changes with its file, so that an old one never names a neighbour that moved up."""
-        edition = self._editions.get(path) if member or row else None
+        if (member or row) and self._editions is None:
+            self.digests("`row` IS NOT NULL OR member IS NOT NULL")
+        edition = (self._editions or {}).get(path) if member or row else None
         return hashlib.blake2b(repr((path, member, row, edition)).encode(), digest_size=8).hexdigest()
 
-    @cached_property
-    def _editions(self) -> dict[str, str | None]:
-        records = self.records("`row` IS NOT NULL OR member IS NOT NULL")
-        return {stored_path(path): own.digest for path, own in records.items()}
+    def digests(self, where: str = "true") -> dict[str, str | None]:
+        """By stored path. Keys are then made without the table, which a writer may clear away."""
+        self._editions = {stored_path(path): own.digest for path, own in self.records(where).items()}
+        return self._editions
 
     def rows_of(self, paths: Sequence[str]) -> Iterator[Row]:
         """The items of each path in turn."""

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,8 @@ import pyarrow.compute as pc
 
 from polyvec.core.arrays import Matrix, objects, unit
 from polyvec.store.table import OWNER, ROWS_AT_ONCE, Snapshot, all_of, literal, matrix, real_path
+
+Batches: TypeAlias = Iterator[tuple[np.ndarray, pa.RecordBatch]]
 
 OPENING = 2000  # characters kept of each
 PLACE = ["path", "member", "row", "kind", "id"]
@@ -70,7 +73,7 @@ class Wholes:
 
 def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) -> list[Wholes]:
     """A video counts by its frames, and a recording by its sound."""
-    digests, found = {path: own.digest for path, own in snapshot.records().items()}, []
+    digests, found = snapshot.digests(), []
     for modality, column in current.items():
         if column not in snapshot.sizes:
             continue
@@ -81,16 +84,15 @@ def wholes_of(snapshot: Snapshot, current: dict[str, str], where: str | None) ->
         places = np.stack([values_of(firsts[name]) for name in PLACE], 1)
         paths, members, rows = places.T[:3]
         is_part = members.astype(bool) | rows.astype(bool)
-        texts, wordings = texts_of(owned(snapshot, ["text"], condition, owners), is_part, np.bincount(owners))
+        vectors = np.zeros((len(places), snapshot.dataset.schema.field(column).type.list_size), np.float32)
+        batches = averaged(owned(snapshot, [column, "text"], condition, owners), vectors)
+        texts, wordings = texts_of(batches, is_part, np.bincount(owners))
         contents = [
-            wording or ((digest := digests.get(real_path(path))) and digest + (member or ""))
+            wording or ((digest := digests.get(path)) and digest + (member or ""))
             for wording, path, member in zip(wordings, paths, members, strict=True)
         ]
-        size = len(places), snapshot.dataset.schema.field(column).type.list_size
-        vectors = means_of(owned(snapshot, [column, "text"], condition, owners), size)
         dates = values_of(firsts["date"]).tolist()
         found.append(Wholes(modality, Places(places, snapshot.key), texts, dates, contents, vectors))
-        found[-1].places[int(is_part.argmax())]  # keys read the table once, and it may be gone later
     return found
 
 
@@ -110,18 +112,14 @@ def values_of(column: pa.ChunkedArray) -> np.ndarray:
     return objects(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
 
 
-def owned(
-    snapshot: Snapshot, columns: list[str], condition: str, owners: np.ndarray
-) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
+def owned(snapshot: Snapshot, columns: list[str], condition: str, owners: np.ndarray) -> Batches:
     """Each batch of rows, after the numbers of their wholes."""
     first = 0
     for batch in snapshot.scan(columns, condition):
         yield owners[first : (first := first + len(batch))], batch
 
 
-def texts_of(
-    batches: Iterator[tuple[np.ndarray, pa.RecordBatch]], is_part: np.ndarray, sizes: np.ndarray
-) -> tuple[list[str], list[str | None]]:
+def texts_of(batches: Batches, is_part: np.ndarray, sizes: np.ndarray) -> tuple[list[str], list[str | None]]:
     """Each whole's opening, and for a member or table row with text, a hash of all of that."""
     texts, wordings = [""] * len(sizes), list[str | None]([None]) * len(sizes)
     left, unfinished = sizes.tolist(), dict[int, Any]()
@@ -142,16 +140,17 @@ def texts_of(
     return texts, wordings
 
 
-def means_of(batches: Iterator[tuple[np.ndarray, pa.RecordBatch]], size: tuple[int, int]) -> Matrix:
-    """Of length one. A passage weighs as much as it is long."""
-    from scipy.sparse import csr_array
-
-    sums = np.zeros(size, np.float32)
+def averaged(batches: Batches, sums: Matrix) -> Batches:
+    """Pass them on, and leave in `sums` means of length one. A passage weighs as much as it is long."""
     for owners, batch in batches:
         lengths = pc.utf8_length(batch["text"]).fill_null(1).to_numpy().clip(1).astype(np.float32)
-        wholes, places = np.unique(owners, return_inverse=True)
-        weights = csr_array((lengths, (places, np.arange(len(batch)))), (len(wholes), len(batch)))
-        sums[wholes] += weights @ matrix(pa.chunked_array([batch[0]])).astype(np.float32)
+        vectors = matrix(pa.chunked_array([batch[0]])).astype(np.float32)
+        starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        if (np.diff(owners) > 0).all():  # as in a table of short rows
+            sums[owners] += lengths[:, None] * vectors
+        else:
+            for start, end in pairwise([*starts.tolist(), len(owners)]):
+                sums[owners[start]] += lengths[start:end] @ vectors[start:end]
+        yield owners, batch
     for first in range(0, len(sums), ROWS_AT_ONCE):  # in place, since they are most of the memory
         sums[first : first + ROWS_AT_ONCE] = unit(sums[first : first + ROWS_AT_ONCE])
-    return sums

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # its optimize loads on first use, and predicting does without
 from scipy.special import expit, log_softmax, softmax
 from threadpoolctl import threadpool_limits
 
@@ -47,7 +47,9 @@ def regress(features: Any, targets: Matrix, several: bool, penalty: float, start
 
     first = np.zeros(shape) if start is None else start.astype(float)
     options = {"maxiter": MOST_STEPS, "ftol": 1e-5}
-    found = minimize(loss_and_slope, first.ravel(), jac=True, method="L-BFGS-B", options=options)
+    found = scipy.optimize.minimize(
+        loss_and_slope, first.ravel(), jac=True, method="L-BFGS-B", options=options
+    )
     return found.x.reshape(shape).astype(np.float32)
 
 
@@ -64,7 +66,9 @@ def calibration(evidence: Sequence[Matrix], bias: Any, targets: Matrix, several:
         return log_loss(logits, soft, several), np.tensordot(stack, chances(logits, several) - soft)
 
     first, bounds = np.full(len(stack), 1 / len(stack)), [(1 / MOST_SHARPENING / len(stack), MOST_SHARPENING)]
-    return minimize(loss_and_slope, first, jac=True, bounds=bounds * len(stack)).x.astype(np.float32)
+    return scipy.optimize.minimize(loss_and_slope, first, jac=True, bounds=bounds * len(stack)).x.astype(
+        np.float32
+    )
 
 
 def tuned(features: Any, targets: Matrix, several: bool, folds: np.ndarray) -> tuple[float, Matrix, Matrix]:

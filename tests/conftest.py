@@ -7,7 +7,7 @@ from samples import MINILM, NOTES, write_files
 
 import polyvec
 from polyvec.cli.app import run
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 
 TINY = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
 

@@ -13,7 +13,7 @@ from archive_samples import as_bytes
 from samples import NOTES, labelled_texts, photo, tone, write_files, write_media, write_pdf
 from serving import serving
 
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 
 pytestmark = pytest.mark.large
 

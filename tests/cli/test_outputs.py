@@ -17,8 +17,9 @@ from polyvec.cli import show
 from polyvec.cli.app import app, run
 from polyvec.core.catalogue import TRAINED
 from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.places import located
-from polyvec.core.saving import MODEL_MARK, STORE_MARK, check_not_input, write_text
+from polyvec.core.saving import MODEL_MARK, STORE_MARK, write_text
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs links")
 

@@ -11,7 +11,7 @@ from huggingface_hub import constants
 from mock_hub import CUT_OFF, HOST, Hub
 from servers import free_ports
 
-from polyvec.encoders.files import failed_download, locate
+from polyvec.encoders.downloading import failed_download, locate
 
 NAME, WEIGHTS = "someone/tiny", "model.safetensors"
 EMBED = "embed", "private.txt", "--model", NAME, "-o", "a.npy"

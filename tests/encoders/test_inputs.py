@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 
 import polyvec
 from polyvec import PolyvecError
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 
 
 def test_the_end_of_a_long_text_counts(minilm):

@@ -14,7 +14,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
 import polyvec
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 
 TEXTS = [*NOTES.values(), "", "a", "  spaced  out \n", "Größe 東京 😀 [SEP]", "0123 4567 !!!", "the " * 100]
 large = pytest.mark.large

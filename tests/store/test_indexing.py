@@ -13,7 +13,7 @@ from samples import MINILM, NOTES, photo, write_files, write_pdf
 
 import polyvec
 from polyvec import PolyvecError
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.store import reading, writer
 from polyvec.store.lock import NAME as LOCK
 

@@ -15,7 +15,7 @@ from samples import DATA, MINILM, needs, write_files
 
 import polyvec
 from polyvec import Linker, Parser, PolyvecError, Tagger
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.nets.trainable.words import HIDDEN, MOVES, SLOTS
 from polyvec.tasks.annotate.decoding import NOTHING
 from polyvec.tasks.annotate.lemmas import Lemmatizer

@@ -12,7 +12,7 @@ from torch.nn.functional import softplus
 
 import polyvec
 from polyvec import Gan, Stylizer
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.nets.trainable.adversarial import LATENT, Players
 from polyvec.nets.trainable.loop import seeded
 

@@ -12,7 +12,7 @@ from saved_samples import SAVED, opened
 
 import polyvec
 from polyvec import LanguageModel, PolyvecError, Translator
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.nets.trainable.decoder import END, START, TextToText
 from polyvec.nets.trainable.search import beam_search
 from polyvec.nets.trainable.token_loss import SmoothedLoss

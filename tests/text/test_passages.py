@@ -4,7 +4,7 @@ import pytest
 from samples import MINILM
 from tokenizers import Tokenizer
 
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.text.language import language_shares
 from polyvec.text.passages import Splitter
 

@@ -14,7 +14,7 @@ from samples import MINILM
 from tokenizers import Tokenizer
 
 from polyvec import UnreadableFile
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.encoders.words.reading import read_vectors
 from polyvec.encoders.words.writing import write_vectors
 from polyvec.read import text as text_files

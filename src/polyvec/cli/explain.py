@@ -8,7 +8,8 @@ from cyclopts import Parameter
 from polyvec.cli import show
 from polyvec.cli.opening import check_options, open_model, open_store, refuse_options
 from polyvec.cli.options import ComputeOptions, Json, SourceColumns, given, input_columns, table_options, used
-from polyvec.core.saving import STORE_MARK, check_not_input
+from polyvec.core.output_checks import check_not_input
+from polyvec.core.saving import STORE_MARK
 
 EXAMPLES, WORDS = 3, 8
 Tables: Any = table_options(SourceColumns)

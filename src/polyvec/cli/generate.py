@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from polyvec.cli import show
 from polyvec.cli.opening import check_options, is_hub_id, open_model
 from polyvec.cli.options import ComputeOptions, Json, as_typed, given, typed, used
-from polyvec.core.saving import check_not_input
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.settings import Settings, setting
 from polyvec.tasks.write.settings import Sampling
 

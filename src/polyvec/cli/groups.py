@@ -20,7 +20,7 @@ from polyvec.cli.options import (
     listed,
 )
 from polyvec.core.compute import Compute
-from polyvec.core.saving import check_not_input
+from polyvec.core.output_checks import check_not_input
 
 EXAMPLES = 3  # of a cluster's members
 Members = Annotated[Path | None, Parameter(alias="-o", help=f"Write every member to a {SHEET_FORMS} file.")]

@@ -23,7 +23,7 @@ def open_store(path: Path | None, compute: Compute | None = None) -> Any:
 
 def is_hub_id(name: str | Path) -> bool:
     """A name that begins with one of the folders here is a mistyped path, and is not sent anywhere."""
-    from polyvec.encoders.files import HUB_ID
+    from polyvec.encoders.downloading import HUB_ID
 
     return (
         isinstance(name, str)

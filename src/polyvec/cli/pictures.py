@@ -20,7 +20,7 @@ from polyvec.cli.options import (
 )
 from polyvec.core.catalogue import DETECTOR, VISION_LANGUAGE
 from polyvec.core.errors import PolyvecError, UnreadableFile
-from polyvec.core.saving import check_not_input
+from polyvec.core.output_checks import check_not_input
 from polyvec.read.columns import FileColumns
 from polyvec.tasks.locate.settings import Finding
 from polyvec.tasks.paint.settings import StyleSettings

@@ -24,8 +24,8 @@ from polyvec.cli.options import (
     typed,
     used,
 )
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.progress import count
-from polyvec.core.saving import check_not_input
 from polyvec.read.columns import PredictColumns
 
 Input = Annotated[

@@ -11,8 +11,8 @@ from polyvec.cli import show
 from polyvec.cli.opening import open_store
 from polyvec.cli.options import SHEET_FORMS, ComputeOptions, Flag, Json, OnlyKind, StorePath, Under
 from polyvec.core.errors import UsageError, check_k
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.progress import count
-from polyvec.core.saving import check_not_input
 
 if TYPE_CHECKING:
     from polyvec.store.hit import Hit

@@ -21,8 +21,8 @@ from polyvec.cli.options import (
     used,
 )
 from polyvec.core.compute import Compute
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.progress import count
-from polyvec.core.saving import check_not_input
 from polyvec.encoders.video_settings import VideoModels
 from polyvec.read.columns import InputColumns
 

@@ -10,7 +10,7 @@ from polyvec.cli import show
 from polyvec.cli.opening import check_options, open_model
 from polyvec.cli.options import Flag, Json
 from polyvec.core.errors import UsageError, check_k
-from polyvec.core.saving import check_not_input
+from polyvec.core.output_checks import check_not_input
 
 Words = Annotated[str, Parameter(help="A saved model, or a word2vec, GloVe or fastText file.")]
 Topics = Annotated[str, Parameter(help="An lda model's folder.")]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from polyvec.core.errors import PolyvecError
-from polyvec.core.saving import ARRAYS, MODEL_MARK, PICTURES, SCRATCH, check_not_input, replacing, scratch_for
+from polyvec.core.output_checks import check_not_input
+from polyvec.core.saving import ARRAYS, MODEL_MARK, PICTURES, SCRATCH, replacing, scratch_for
 
 FORMAT = 1
 MARK = MODEL_MARK

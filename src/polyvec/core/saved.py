@@ -12,7 +12,7 @@ import numpy as np
 
 from polyvec.core.errors import NotTrained, PolyvecError
 from polyvec.core.model_folder import check_writable, is_model, open_model, remove_model, save_model
-from polyvec.core.saving import check_not_input
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.settings import Settings
 
 

@@ -8,7 +8,8 @@ from polyvec.core.catalogue import FORMULAS, TRAINED, VIDEO, is_built_in, look_u
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.model_folder import is_model, open_model
-from polyvec.encoders.files import ModelFiles, locate
+from polyvec.encoders.downloading import locate
+from polyvec.encoders.files import ModelFiles
 
 
 def load(model: str | Path, *, revision: str | None = None, **settings: Any) -> Any:

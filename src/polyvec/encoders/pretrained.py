@@ -16,7 +16,8 @@ from polyvec.core.errors import UsageError
 from polyvec.core.parallel import batches
 from polyvec.core.settings import setting
 from polyvec.encoders.base import Encoder, as_list, check_finite
-from polyvec.encoders.files import ModelFiles, locate
+from polyvec.encoders.downloading import locate
+from polyvec.encoders.files import ModelFiles
 from polyvec.nets.runtime import Runtime
 from polyvec.text.passages import Passage, Splitter
 from polyvec.vision.preprocessing import Preprocessing

@@ -7,7 +7,7 @@ from typing import Any
 from polyvec.core.catalogue import FORMULAS, TRAINED, look_up
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.model_folder import check_writable
-from polyvec.core.saving import check_not_input
+from polyvec.core.output_checks import check_not_input
 from polyvec.encoders.load import load, trained_class
 from polyvec.text.tokens import Tokens
 

@@ -10,7 +10,7 @@ from typing import Any
 from polyvec.core.catalogue import DEFAULTS, MULTILINGUAL, look_up
 from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.encoders.load import load_encoder
 from polyvec.read.item import Modality
 from polyvec.store.calibration import measure_anchors

@@ -5,7 +5,7 @@ from typing import Any
 from safetensors import safe_open
 
 from polyvec.core.errors import UsageError
-from polyvec.encoders.files import locate
+from polyvec.encoders.downloading import locate
 from polyvec.nets.backbone import Backbone
 
 

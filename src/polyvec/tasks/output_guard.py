@@ -9,8 +9,9 @@ from typing import Any
 from PIL import Image
 
 from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.output_checks import output_check
 from polyvec.core.saved import Saved
-from polyvec.core.saving import output_check, write_text
+from polyvec.core.saving import write_text
 from polyvec.read.formats import kind_of
 from polyvec.vision.overlays import MAKER, SOFTWARE
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import UnreadableFile, UsageError
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.progress import Progress
-from polyvec.core.saving import check_not_input
 from polyvec.core.sheets import SHEETS, write_sheet
 from polyvec.read.coco import is_coco, read_coco
 from polyvec.read.formats import kind_of

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import PolyvecError, UnreadableFile, check_k
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.progress import Progress
 from polyvec.core.saved import Saved
-from polyvec.core.saving import check_not_input
 from polyvec.core.sheets import check_sheet, write_sheet
 from polyvec.read.collection import text_or_error
 from polyvec.read.examples import Clip, Examples, examples_from

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.core.errors import UnreadableFile, UsageError
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.progress import Progress
-from polyvec.core.saving import check_not_input, write_text
+from polyvec.core.saving import write_text
 from polyvec.core.sheets import SHEETS, write_sheet
 from polyvec.read.blame import reading
 from polyvec.read.columns import Columns

@@ -14,9 +14,10 @@ from PIL import Image
 
 from polyvec.core.compute import usable_cores
 from polyvec.core.errors import PolyvecError, UnreadableFile, UsageError
+from polyvec.core.output_checks import check_not_input, output_check
 from polyvec.core.parallel import chain_reads
 from polyvec.core.progress import Progress, notice
-from polyvec.core.saving import check_not_input, output_check, replacing, write_npy
+from polyvec.core.saving import replacing, write_npy
 from polyvec.read.apart import once_apart
 from polyvec.read.collection import checked
 from polyvec.read.files import modalities_in

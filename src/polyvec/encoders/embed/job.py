@@ -7,9 +7,9 @@ from typing import Any
 from polyvec.core.catalogue import DEFAULTS
 from polyvec.core.compute import Compute
 from polyvec.core.errors import UsageError
+from polyvec.core.output_checks import check_not_input
 from polyvec.core.places import is_remote, located
 from polyvec.core.progress import Progress, silent
-from polyvec.core.saving import check_not_input
 from polyvec.core.workers import workers_at
 from polyvec.encoders.embed.inputs import embed_inputs
 from polyvec.encoders.embed.result import Embedded

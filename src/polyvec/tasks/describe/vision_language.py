@@ -14,7 +14,8 @@ from polyvec.core.compute import Compute
 from polyvec.core.errors import UsageError
 from polyvec.core.progress import Progress, silent
 from polyvec.core.settings import setting
-from polyvec.encoders.files import ModelFiles, locate
+from polyvec.encoders.downloading import locate
+from polyvec.encoders.files import ModelFiles
 from polyvec.nets.runtime import Runtime
 from polyvec.read.scenes import Scene, picture_inputs
 from polyvec.read.text import well_formed

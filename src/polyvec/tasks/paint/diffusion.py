@@ -13,7 +13,7 @@ from polyvec.core.compute import Compute
 from polyvec.core.errors import PolyvecError, UsageError
 from polyvec.core.progress import Progress, notice, silent
 from polyvec.core.saving import causes, lack_of_room
-from polyvec.encoders.files import failed_download, first_line, no_telemetry
+from polyvec.encoders.downloading import failed_download, first_line, no_telemetry
 from polyvec.nets.borrowed import quietly
 from polyvec.nets.runtime import Runtime
 from polyvec.nets.trainable.loop import threads_of

@@ -1,4 +1,4 @@
-"""The board's inputs, from Debian packages on which nothing was tuned. Each is made once and kept."""
+"""The board's inputs, from Debian packages that no feature was developed on. Each is made once and kept."""
 
 import csv
 import functools

@@ -39,7 +39,7 @@ def draw(results):
             look = {"edgecolors": colour, "facecolors": colour if place else "white", "zorder": 3}
             axes.scatter(*zip(*points, strict=True), 22, label=f"{way}, {size} input", **look)
     axes.set_xscale("log")
-    ticks = [0.25, 0.5, 1, 2, 5, 10, 20, 50, 100]
+    ticks = [0.25, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000]
     axes.set_xticks(ticks, [f"{own}x" for own in ticks])
     axes.set_yticks(range(len(FEATURES)), [own.title.replace("`", "") for own in FEATURES])
     axes.set(xlabel="Times as fast as the peer", ylim=(len(FEATURES) - 0.5, -0.5))

@@ -8,7 +8,7 @@ from typing import Any
 from polyvec.core.places import located
 from polyvec.read.formats import CONTAINERS, TABLES, format_of
 
-READERS = 3  # raise this when a reader starts to give other items, and files are read again
+READERS = 4  # raise this when a reader starts to give other items, and files are read again
 
 
 @dataclass(slots=True)

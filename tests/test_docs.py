@@ -23,7 +23,6 @@ LIGHT = {"counts.md", "filters.md", "gensim.md", "grammar.md", "text.md", "topic
 # These begin where a reader already has a store.
 AFTER_INDEXING = {"groups.md"}
 NOT_RUN = {
-    "^pip install": "test_install.py installs polyvec",
     "^dask |tcp://": "store/test_workers.py runs these on a scheduler of its own",
     "^export AWS_|s3://": "store/test_bucket.py runs these on a server of its own",
     "^polyvec generate PIPELINE": "real pipelines take gigabytes; tasks/test_painting.py runs a tiny one",

@@ -26,7 +26,7 @@ def counted(make, noun, small, large, *more):
     return sized(make, {f"{own:,} {noun}{'s' * (own > 1)}": own for own in (small, large)}, *more)
 
 
-CORPUS = sized(made.corpus, {"35,000 words": "tutorial", "1.4 million words": "_"}, ".txt")
+CORPUS = sized(made.corpus, {"34,000 words": "tutorial", "1.4 million words": "_"}, ".txt")
 STORES = counted(made.stores, "row", 300, 12_000)
 PICTURE = {
     "0.2 megapixels": lambda: made.example("messi5.jpg"),

@@ -110,13 +110,15 @@ def test_a_signal_at_random_moments(job, sent, times):
     process.communicate()
     lasts, chance, halfway = time.monotonic() - start, random.Random(0), 0
     following = job.waiting("0", is_first=True)
-    for number in range(times):
+    for number in range(times + 200):
         started(process := following)
         time.sleep(chance.uniform(0, lasts))
         process.send_signal(sent)
         assert "Traceback" not in process.communicate()[1]
         following = job.waiting(str(number + 1), is_first=number % 3 == 2)
         halfway += job.check(str(number), is_first=number % 3 == 0)
+        if halfway and number + 1 >= times:  # few moments fall between two commits
+            break
     following.kill()
     following.communicate()
     assert halfway

@@ -114,7 +114,7 @@ def test_a_signal_at_random_moments(job, sent, times):
         started(process := following)
         time.sleep(chance.uniform(0, lasts))
         process.send_signal(sent)
-        assert "Traceback" not in process.communicate()[1]
+        assert "Traceback" not in (told := process.communicate()[1]), told
         following = job.waiting(str(number + 1), is_first=number % 3 == 2)
         halfway += job.check(str(number), is_first=number % 3 == 0)
         if halfway and number + 1 >= times:  # few moments fall between two commits
@@ -224,3 +224,19 @@ def test_many_small_updates_leave_the_store_under_twice_its_compacted_size(job, 
             assert store.status().bytes < 2 * polyvec.Store(anew).status().bytes
             assert rows_of("after") == rows_of(anew)
             assert store.search(f"Q{number}Z")[0].text.endswith(f"Q{number}Z")
+
+
+def test_ctrl_c_inside_lance_is_not_taken_for_damage(job, monkeypatch, command):
+    def interrupted(*_, **__):
+        raise ValueError("External error: KeyboardInterrupt: ")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(lance.LanceDataset, "cleanup_old_versions", lambda *_, **__: None)
+        job.index("before")
+        versions = manifests_of(Path("before/items.lance"))
+        patched.setattr(lance.LanceDataset, "validate", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            job.index("before")
+    assert manifests_of(Path("before/items.lance")) == versions
+    monkeypatch.setattr(lance.LanceDataset, "to_batches", interrupted)
+    assert "Interrupted" in command("export", "--store", "after", "-o", "all.parquet", status=130)

@@ -13,7 +13,7 @@ from polyvec.cli.filters import filters
 from polyvec.cli.generate import generate
 from polyvec.cli.search import search
 from polyvec.cli.serve import serve
-from polyvec.core.errors import PolyvecError, UsageError
+from polyvec.core.errors import PolyvecError, UsageError, is_interruption
 
 app = App(
     name="polyvec",
@@ -68,7 +68,9 @@ def run(arguments: list[str]) -> int:
     except MemoryError as error:
         show.error(f"There is not enough memory for this. {error}")
         return 1
-    except KeyboardInterrupt:
+    except BaseException as error:
+        if not is_interruption(error):
+            raise
         show.error("Interrupted.")
         return 130
     return 0

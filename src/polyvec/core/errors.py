@@ -55,3 +55,8 @@ def or_raise(result: Result | UnreadableFile) -> Result:
 def check_k(k: int) -> None:
     if k < 1:
         raise UsageError(f"k is {k}; it must be at least 1.")
+
+
+def is_interruption(error: BaseException) -> bool:
+    """Lance reports a Ctrl-C that reaches it as an error of its own."""
+    return isinstance(error, KeyboardInterrupt) or "error: KeyboardInterrupt" in str(error)

@@ -33,7 +33,7 @@ from polyvec.store.probes import Probe, example_probes, stored_probes, word_prob
 from polyvec.store.ranking import Ranking
 from polyvec.store.spaces import Encoders, Spaces
 from polyvec.store.table import SCHEMA, Snapshot, Table, all_of
-from polyvec.store.versions import FAILURES, is_of_storage
+from polyvec.store.versions import FAILURES, check_interruption, is_of_storage
 from polyvec.store.wholes import Wholes, wholes_of
 from polyvec.text.language import language_code
 
@@ -290,6 +290,7 @@ class Store:
             try:
                 yield
             except FAILURES as error:
+                check_interruption(error)
                 if not is_of_storage(error):
                     raise
                 raise self._table.failure(error) from error
@@ -334,6 +335,7 @@ class Store:
             try:
                 return search(snapshot)
             except FAILURES as error:
+                check_interruption(error)
                 if self._table.latest() is snapshot:  # otherwise a writer has just cleared this version away
                     if is_of_storage(error):
                         raise self._table.failure(error) from error

@@ -21,7 +21,7 @@ from polyvec.core.parallel import batches
 from polyvec.core.places import is_remote
 from polyvec.core.saving import sync
 from polyvec.store.record import Record
-from polyvec.store.versions import FAILURES, address_of, manifests_of, number_of, torn
+from polyvec.store.versions import FAILURES, address_of, check_interruption, manifests_of, number_of, torn
 
 Row: TypeAlias = dict[str, Any]  # by column, but with the one vector under "vector"
 
@@ -173,6 +173,7 @@ class Table:
                     self._latest, self._newest = Snapshot(self._open(number_of(whole[0]))), newest
                 return self._latest
             except FAILURES as error:
+                check_interruption(error)
                 if manifests_of(self.path) == manifests:  # otherwise a writer has just cleared it away
                     raise self.failure(error) from error
         return None

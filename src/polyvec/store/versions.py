@@ -6,10 +6,17 @@ from typing import Any
 
 import lance
 
+from polyvec.core.errors import is_interruption
 from polyvec.core.places import is_remote
 
 FAILURES = (OSError, ValueError, RuntimeError)  # all that Lance raises
 COUNTDOWN = 2**64 - 1
+
+
+def check_interruption(error: Exception) -> None:
+    """Or Ctrl-C would pass for damage."""
+    if is_interruption(error):
+        raise KeyboardInterrupt from error
 
 
 def is_of_storage(error: Exception) -> bool:
@@ -50,7 +57,8 @@ def is_whole(table: Path, manifest: Path) -> bool:
             for index in dataset.describe_indices()
             for own in index.segments
         ]
-    except FAILURES:
+    except FAILURES as error:
+        check_interruption(error)
         return False
     return all(found >= (told or 1) for found, told in sizes)
 
@@ -58,7 +66,8 @@ def is_whole(table: Path, manifest: Path) -> bool:
 def opens(table: Path, manifest: Path) -> bool:
     try:
         lance.dataset(table, version=number_of(manifest)).describe_indices()
-    except FAILURES:
+    except FAILURES as error:
+        check_interruption(error)
         return False
     return True
 

@@ -145,11 +145,11 @@ def averaged(batches: Batches, sums: Matrix) -> Batches:
     for owners, batch in batches:
         lengths = pc.utf8_length(batch["text"]).fill_null(1).to_numpy().clip(1).astype(np.float32)
         vectors = matrix(pa.chunked_array([batch[0]])).astype(np.float32)
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        if (np.diff(owners) > 0).all():  # as in a table of short rows
+        steps = np.diff(owners, prepend=-1)
+        if (steps > 0).all():  # as in a table of short rows
             sums[owners] += lengths[:, None] * vectors
         else:
-            for start, end in pairwise([*starts.tolist(), len(owners)]):
+            for start, end in pairwise([*np.flatnonzero(steps).tolist(), len(owners)]):
                 sums[owners[start]] += lengths[start:end] @ vectors[start:end]
         yield owners, batch
     for first in range(0, len(sums), ROWS_AT_ONCE):  # in place, since they are most of the memory

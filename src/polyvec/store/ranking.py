@@ -60,7 +60,8 @@ class Ranking:
 
     def _named(self, most: int) -> dict[int, float]:
         """The first rows of the files and members whose name is the query, with or without its ending."""
-        if not FILE_NAME.fullmatch(name := self._words.strip()):
+        name = self._words.strip()
+        if not FILE_NAME.fullmatch(name) or name.casefold() not in self._snapshot.names:
             return {}
         ending = literal(rf"(?i)(^|[/\\]| > ){name.replace('.', '[.]')}([.]\w{{1,5}})?$")
         condition = all_of(f"regexp_like(coalesce(member, path), {ending})", "match IS NOT NULL", self._where)

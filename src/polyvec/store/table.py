@@ -98,6 +98,13 @@ class Snapshot:
         counts = pc.value_counts(self.dataset.to_table(["space"])["space"].drop_null())
         return {entry["values"]: entry["counts"] for entry in counts.to_pylist()}
 
+    @cached_property
+    def names(self) -> str:
+        """Those of its files and members, case-folded, in one text that is quick to look through."""
+        rows = self.dataset.to_table(["path", "member"])
+        distinct = (own for column in rows.columns for own in column.unique().drop_null().to_pylist())
+        return "\n".join(map(os.path.basename, distinct)).casefold()
+
     def records(self, where: str = "true") -> dict[str, Record]:
         found = {}
         for batch in self.dataset.to_batches(["record"], f"record IS NOT NULL AND ({where})"):
